@@ -1,0 +1,46 @@
+"""Where files go, and how they get there whole."""
+
+import os
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import SplatelierError
+
+
+def user_folder() -> Path:
+    """Holds compiled kernels and the private engine. Short, because torch's paths nearly fill Windows' limit."""
+    if chosen := os.environ.get("SPLATELIER_HOME"):
+        return Path(chosen)
+    if sys.platform == "win32":
+        return Path(os.environ["LOCALAPPDATA"], "Splatelier")
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support/Splatelier"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "splatelier")
+
+
+def check_output(path: Path, *inputs: Path) -> None:
+    """Refuse now what would fail, or destroy an input, after the work is done."""
+    if path.is_dir():
+        raise SplatelierError(f"Cannot write {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise SplatelierError(f"Cannot write {path}: its folder does not exist")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise SplatelierError(f"Cannot write {path}: it is also an input")
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` only if the block succeeds."""
+    target = path.resolve()
+    partial = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
+    try:
+        yield partial
+        partial.replace(target)
+    except OSError as error:
+        raise SplatelierError(f"Cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if partial.exists():
+            partial.unlink()

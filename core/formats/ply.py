@@ -1,0 +1,116 @@
+"""3DGS PLY, read by property name."""
+
+import re
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+from plyfile import PlyData, PlyElement
+
+from ..arrays import Array, floats, in_blocks
+from ..harmonics import COUNTS
+from ..rotations import normalised
+from ..splats import Splats
+from .checks import FormatError
+from .coding import log_scales, logit, sigmoid
+from .ply_file import PlyFile, comments_of
+
+_MEANS, _DC, _OPACITY = ["x", "y", "z"], ["f_dc_0", "f_dc_1", "f_dc_2"], ["opacity"]
+_SCALES, _QUATS = ["scale_0", "scale_1", "scale_2"], ["rot_0", "rot_1", "rot_2", "rot_3"]
+_THINNESS = 1e-3  # the third scale that a 2DGS disc gets, as a share of its second
+_BLOCK = 4096  # rows that stay in the cache while their columns are pulled apart
+
+
+def read(path: Path) -> Splats:
+    with PlyFile(path) as ply:
+        names = ply.names("vertex")
+        _check_kind(ply, names)
+        rest = _rest_names(sum(re.fullmatch(r"f_rest_\d+", name) is not None for name in names))
+        if len(rest) not in [3 * count for count in COUNTS] or not set(rest) <= set(names):
+            raise FormatError("its f_rest properties make no whole degree: expected 0, 9, 24, 45 or 72, from f_rest_0")
+        return _decode(ply, names, rest)
+
+
+def _rest_names(count: int) -> list[str]:
+    return [f"f_rest_{index}" for index in range(count)]
+
+
+def _check_kind(ply: PlyFile, names: list[str]) -> None:
+    missing = [name for name in (*_MEANS, *_DC, *_OPACITY, *_SCALES[:2], *_QUATS) if name not in names]
+    if not missing:
+        return
+    if ply.count("face"):
+        raise FormatError("it is a mesh, not a Gaussian splat")
+    if "rot_0" in missing and "x" in names:
+        raise FormatError("it is a plain point cloud, not a Gaussian splat: its points have no shapes")
+    raise FormatError(f"it is no Gaussian splat: its vertices lack {', '.join(missing)}")
+
+
+def _decode(ply: PlyFile, names: list[str], rest: list[str]) -> Splats:
+    rows, flat = ply.rows("vertex"), "scale_2" not in names
+    count, used = len(rows), [*_MEANS, *_DC, *_OPACITY, *_SCALES[: 3 - flat], *_QUATS, *rest]
+    shapes = [(count, 3), (count, 3), (count, 4), (count,), (count, 3), (len(rest) // 3, count, 3)]
+    means, scales, quats, opacities, dc, harmonics = (np.empty(shape, np.float32) for shape in shapes)
+    extras = {name: np.empty(count, rows.dtype[name].newbyteorder("=")) for name in names if name not in used}
+
+    def decode_block(start: int, stop: int) -> None:
+        block, here = rows[start:stop], slice(start, stop)
+
+        def columns(wanted: list[str]) -> Array:
+            return structured_to_unstructured(block[wanted], np.float32)
+
+        with np.errstate(all="ignore"):
+            means[here], dc[here], quats[here] = columns(_MEANS), columns(_DC), normalised(floats(columns(_QUATS)))
+            opacities[here] = sigmoid(floats(block["opacity"]))
+            scales[here, : 3 - flat] = np.exp(floats(columns(_SCALES[: 3 - flat])))
+        for channel, values in enumerate(np.split(columns(rest), 3, axis=1) if rest else ()):
+            harmonics[:, here, channel] = values.T
+        for name, values in extras.items():
+            values[here] = block[name]
+
+    if count:
+        in_blocks(decode_block, count, block=_BLOCK)
+    if flat:
+        scales[:, 2] = _THINNESS * np.minimum(scales[:, 0], scales[:, 1])
+    return Splats(means, scales, quats, opacities, dc, harmonics, extras, ply.meta())
+
+
+def write(splats: Splats, file: BinaryIO) -> list[str]:
+    standard = [*_MEANS, *_DC, *_rest_names(3 * len(splats.harmonics)), *_OPACITY, *_SCALES, *_QUATS]
+    extras = {name: values for name, values in splats.extras.items() if _fits(name, values) and name not in standard}
+    normals = [name for name in ("nx", "ny", "nz") if name in extras]  # some readers expect these after x, y, z
+    layout: list[tuple[str, Any]] = [(name, "<f4") for name in standard]
+    layout[3:3] = [(name, extras[name].dtype.newbyteorder("<")) for name in normals]
+    layout += [(name, values.dtype.newbyteorder("<")) for name, values in extras.items() if name not in normals]
+    element = PlyElement.describe(np.broadcast_to(np.zeros(1, layout), len(splats)), "vertex")
+    file.write(PlyData([element], byte_order="<", comments=comments_of(splats)).header.encode() + b"\n")
+    rows = np.empty(16 * _BLOCK, layout)
+    for start in range(0, len(splats), len(rows)):
+        count = min(len(rows), len(splats) - start)
+        in_blocks(_encode_block, count, splats, extras, start, rows, block=_BLOCK)
+        file.write(rows[:count].data)
+    return [f"the property {name!r}" for name in splats.extras if name not in extras]
+
+
+def _fits(name: str, values: Array) -> bool:
+    return re.fullmatch(r"[!-~]+", name) is not None and values.dtype.str[1:] in "i1 u1 i2 u2 i4 u4 f4 f8".split()
+
+
+def _encode_block(start: int, stop: int, splats: Splats, extras: dict[str, Array], first: int, rows: Array) -> None:
+    here, block = slice(first + start, first + stop), rows[start:stop]
+
+    def put(name: str, values: Array) -> None:
+        """Fill the float columns from `name` onwards."""
+        offset = block.dtype.fields[name][1]  # type: ignore[index]
+        np.ndarray(values.shape, "<f4", block, offset, (block.itemsize, 4))[:] = values
+
+    put("x", splats.means[here])
+    put("f_dc_0", splats.dc[here])
+    put("opacity", logit(splats.opacities[here, None]))
+    put("scale_0", log_scales(splats.scales[here]))
+    put("rot_0", splats.quats[here])
+    for channel in range(3 if len(splats.harmonics) else 0):
+        put(f"f_rest_{channel * len(splats.harmonics)}", splats.harmonics[:, here, channel].T)
+    for name, values in extras.items():
+        block[name] = values[here]

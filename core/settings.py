@@ -1,0 +1,40 @@
+"""Settings are declared once; flags, Blender properties and the reference page are derived from them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from .errors import SplatelierError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Spec:
+    label: str
+    help: str
+    limits: tuple[float, float] | None = None
+    choices: Mapping[str, str] | None = None  # value -> what it means
+    subtype: str = "NONE"  # Blender's name for the kind of widget
+
+
+def setting(default: T, label: str, help: str, **details: Any) -> T:
+    return field(default=default, metadata={"spec": Spec(label, help, **details)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The base of every job's settings. Values out of range are refused on construction."""
+
+    @classmethod
+    def specs(cls) -> Iterator[tuple[str, Any, Spec]]:
+        """Each setting's name, default and description."""
+        return ((one.name, one.default, one.metadata["spec"]) for one in fields(cls))
+
+    def __post_init__(self) -> None:
+        for name, _, spec in self.specs():
+            value = getattr(self, name)
+            if spec.choices and value not in spec.choices:
+                raise SplatelierError(f"{spec.label} must be one of {', '.join(spec.choices)}, not {value!r}")
+            if spec.limits and not spec.limits[0] <= value <= spec.limits[1]:
+                raise SplatelierError(f"{spec.label} must be from {spec.limits[0]:,} to {spec.limits[1]:,}, not {value}")

@@ -1,0 +1,101 @@
+"""The splat, as every part of the product holds it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, floats
+from .harmonics import COUNTS, to_colour, to_dc
+
+MAX_SPLATS = 100_000_000
+_PER_POINT = ("means", "scales", "quats", "opacities", "dc")
+
+
+@dataclass(frozen=True, eq=False)
+class Splats:
+    """float32 arrays in activated form, in the coordinates of the file that they came from.
+
+    `meta` holds JSON values: "antialiased" (bool), "up" (an axis such as "-Y", if the file names one) and
+    "comments" (a PLY header's other lines).
+    """
+
+    means: Array  # (n, 3)
+    scales: Array  # (n, 3), standard deviations
+    quats: Array  # (n, 4), unit length, w first
+    opacities: Array  # (n,), 0..1
+    dc: Array  # (n, 3), the base colour as a harmonic coefficient
+    harmonics: Array  # (0, 3, 8, 15 or 24, n, 3): one plane per higher coefficient, as Blender stores them
+    extras: dict[str, Array] = field(default_factory=dict)  # further (n,) arrays, which follow the points
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def plain(cls, means: Any, scales: Any, quats: Any, opacities: Any, colours: Any) -> "Splats":
+        """Splats that look the same from every side. Any argument but `means` may be one value for all."""
+        count = len(means)
+        return cls(
+            floats(means),
+            floats(np.full((count, 3), scales)),
+            floats(np.full((count, 4), quats)),
+            floats(np.full(count, opacities)),
+            to_dc(floats(np.full((count, 3), colours))),
+            np.empty((0, count, 3), np.float32),
+        )
+
+    def __len__(self) -> int:
+        return len(self.means)
+
+    def __getitem__(self, selection: Array | slice) -> "Splats":
+        """The points that a mask, a slice or an array of indices picks."""
+        rows = np.arange(len(self))[selection]
+        return replace(
+            self,
+            **{name: getattr(self, name).take(rows, axis=0) for name in _PER_POINT},
+            harmonics=self.harmonics.take(rows, axis=1),
+            extras={name: values[rows] for name, values in self.extras.items()},
+        )
+
+    @property
+    def colours(self) -> Array:
+        """(n, 3) sRGB base colours, not clipped."""
+        return to_colour(self.dc)
+
+    @property
+    def sh_degree(self) -> int:
+        return COUNTS.index(len(self.harmonics))
+
+    @property
+    def antialiased(self) -> bool:
+        return bool(self.meta.get("antialiased"))
+
+    def bare(self) -> "Splats":
+        """Shapes and base colours alone, sharing their memory."""
+        return replace(self, harmonics=self.harmonics[:0], extras={})
+
+    def finite_rows(self) -> Array:
+        finite = np.ones(len(self), bool)
+        for values in (*(getattr(self, name) for name in _PER_POINT), *self.harmonics):
+            if not (good := np.isfinite(values)).all():
+                finite &= good.reshape(len(self), -1).all(axis=1)
+        return finite
+
+
+def join(parts: Sequence[Splats]) -> Splats:
+    """One splat of several. What a part lacks in harmonics or extras is zero; the first part's flags hold."""
+    if len(parts) == 1:
+        return parts[0]
+    ends = np.cumsum([len(part) for part in parts])
+    harmonics = np.zeros((max(len(part.harmonics) for part in parts), ends[-1], 3), np.float32)
+    for part, end in zip(parts, ends, strict=True):
+        harmonics[: len(part.harmonics), end - len(part) : end] = part.harmonics
+    kinds = {name: values.dtype for part in parts for name, values in part.extras.items()}
+    return Splats(
+        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_POINT},
+        harmonics=harmonics,
+        extras={
+            name: np.concatenate([part.extras.get(name, np.zeros(len(part), kind)) for part in parts])
+            for name, kind in kinds.items()
+        },
+        meta=parts[0].meta,
+    )

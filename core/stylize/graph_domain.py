@@ -1,0 +1,71 @@
+"""Runs a picture network on a surface graph: gather each node's nine taps, then multiply once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .domain import Moments, Padding, Pooling, plain_moments
+from .graph import TAPS, Graph, Sparse, interpolation, pooling
+
+_CPU_BLOCK_VALUES = 1 << 19  # a block's gathered taps stay in the processor's cache
+_GPU_BLOCK_VALUES = 1 << 26
+_MOMENT_SAMPLES = 1 << 15
+
+
+@dataclass(frozen=True)
+class _Matrix:
+    starts: Tensor
+    columns: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, sparse: Sparse, device: torch.device) -> "_Matrix":
+        return cls(*(torch.from_numpy(array).to(device) for array in (sparse.starts, sparse.columns, sparse.weights)))
+
+    def times(self, x: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
+        """Rows `start` to `stop` of the product."""
+        starts = self.starts[start : None if stop is None else stop + 1]
+        first, last = int(starts[0]), int(starts[-1])
+        columns, weights = self.columns[first:last], self.weights[first:last]
+        return F.embedding_bag(
+            columns, x, starts - first, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
+
+
+class GraphDomain:
+    """Features are (nodes, channels). A surface has no border to pad: a missing tap repeats the centre."""
+
+    def __init__(self, graph: Graph, device: torch.device, checkpoint: Callable[[], None] = lambda: None) -> None:
+        self.checkpoint = checkpoint  # called before each convolution, so that a job can be cancelled
+        self._block_values = _CPU_BLOCK_VALUES if device.type == "cpu" else _GPU_BLOCK_VALUES
+        self._taps = [_Matrix.of(level.taps, device) for level in graph]
+        linked = [(level.taps, level.parents) for level in graph if level.parents is not None]
+        self._parents = [torch.from_numpy(parents).to(device) for _, parents in linked]
+        self._pooling = [_Matrix.of(pooling(parents), device) for _, parents in linked]
+        self._interpolation = [_Matrix.of(interpolation(*link), device) for link in linked]
+
+    def convolve(self, x: Tensor, level: int, kernel: Tensor, bias: Tensor, padding: Padding = "replicate") -> Tensor:
+        self.checkpoint()
+        result = x.new_empty(len(x), len(kernel))
+        block = max(2048, self._block_values // kernel.shape[1])
+        for start in range(0, len(x), block):
+            taps = self._taps[level].times(x, TAPS * start, TAPS * (start + block))
+            # As a 1 x 1 convolution the product goes to oneDNN, which is twice as fast as addmm on AMD processors.
+            row = taps.view(1, 1, -1, kernel.shape[1]).permute(0, 3, 1, 2)
+            result[start : start + block] = F.conv2d(row, kernel[..., None, None], bias)[0, :, 0].T
+        return result
+
+    def pool(self, x: Tensor, level: int, how: Pooling) -> Tensor:
+        matrix = self._pooling[level]
+        if how == "max":
+            return F.embedding_bag(matrix.columns, x, matrix.starts, mode="max", include_last_offset=True)
+        return matrix.times(x)
+
+    def unpool(self, x: Tensor, level: int, smooth: bool) -> Tensor:
+        return self._interpolation[level].times(x) if smooth else x.index_select(0, self._parents[level])
+
+    def moments(self, x: Tensor, level: int) -> Moments:
+        return plain_moments(x[:: 1 + len(x) // _MOMENT_SAMPLES])

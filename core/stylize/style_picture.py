@@ -1,0 +1,57 @@
+"""Reading a style picture, however it was saved. Needs only Pillow, so Blender's own process can use it."""
+
+import contextlib
+import io
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from ..arrays import Array
+from ..errors import SplatelierError
+
+STORED_SIZE = 512  # the short side: no network looks at more
+_LONGEST_SHAPE = 4  # of a longer strip, only the middle is used
+
+
+def read_style(source: Path | str | BinaryIO, name: str | None = None) -> Array:
+    """(height, width, 4) uint8 sRGB with straight alpha, upright, at most STORED_SIZE on the short side."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(source) as image:
+            image.draft(None, (2 * STORED_SIZE, 2 * STORED_SIZE))
+            return reduced(_to_rgba(ImageOps.exif_transpose(image)))
+    except UnidentifiedImageError:
+        cause = "it is not a picture in a known format, such as JPEG, PNG, TIFF or WebP"
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    raise SplatelierError(f"Cannot read the style {name or source}: {cause}")
+
+
+def reduced(image: Image.Image) -> Array:
+    """An RGBA picture without its transparent margins, at the stored size."""
+    if (box := image.getbbox()) is None:
+        raise ValueError("it is wholly transparent")
+    image = image.crop(box) if box != (0, 0, *image.size) else image
+    return at_size(np.asarray(image), min(STORED_SIZE, *image.size))
+
+
+def at_size(picture: Array, short_side: int) -> Array:
+    image = Image.fromarray(picture)
+    short = min(image.size)
+    width, height = (min(side, _LONGEST_SHAPE * short) for side in image.size)
+    left, top = (image.width - width) // 2, (image.height - height) // 2
+    size = (round(width * short_side / short), round(height * short_side / short))
+    return np.array(image.resize(size, Image.Resampling.LANCZOS, (left, top, left + width, top + height), 3.0))
+
+
+def _to_rgba(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow would clip deep grey pictures, not scale them
+        levels = np.nan_to_num(np.asarray(image, np.float32)) * (255 if image.mode == "F" else 1 / 257)
+        return Image.fromarray(levels.round().clip(0, 255).astype(np.uint8)).convert("RGBA")
+    if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "RGBA", "CMYK"):
+        with contextlib.suppress(ImageCms.PyCMSError):  # viewers ignore a broken profile too
+            mode = "RGB" if image.mode == "CMYK" else image.mode
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), 0, mode) or image
+    return image.convert("RGBA")

@@ -1,0 +1,157 @@
+"""Train the compact style network on folders of photos and paintings.
+
+    python tools/train_network.py PHOTOS PAINTINGS VGG16.safetensors WORK_FOLDER --steps 12000
+
+The encoder first learns to imitate VGG16, then the whole network learns to paint. A stopped run resumes from
+WORK_FOLDER, where `weights.safetensors` is the file to ship. docs/model-card.md gives the method.
+"""
+
+import argparse
+import random
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from training_data import GramDistance, Pictures, Vgg, as_rows, gram, unit_features
+
+from splatelier.core.stylize.compact_network import WIDTHS, CompactNetwork
+from splatelier.core.stylize.domain import ImageDomain
+
+BATCH, CONTENT_SIZE, STYLE_SIZE = 4, 128, 176
+CONTENT_POOL, STYLE_POOL = 1200, 1200
+CONTENT_WEIGHTS = (0.04, 0.4)  # at detail 0 and at detail 1
+LAYER_WEIGHTS = (0.15, 0.25, 0.3, 0.3)  # the deep layers hold the strokes
+COLOUR_WEIGHT, RIPPLE_WEIGHT = 0.7, 1.0
+DISTIL_STEPS = 1000
+
+
+class Optimizer:
+    """Muon for the kernels, AdamW for the rest."""
+
+    def __init__(self, module: nn.Module, rate: float) -> None:
+        kernels = [p for name, p in module.named_parameters() if name.endswith("kernel") and min(p.shape) > 3]
+        others = [p for p in module.parameters() if all(p is not kernel for kernel in kernels)]
+        self.parameters, self.rate = kernels + others, rate
+        self.parts = [
+            torch.optim.Muon(kernels, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
+        ]
+
+    def step(self, loss: Tensor, share_of_rate: float) -> None:
+        loss.backward()
+        finite = nn.utils.clip_grad_norm_(self.parameters, 1.0).isfinite()
+        for part in self.parts:
+            part.param_groups[0]["lr"] = self.rate * share_of_rate
+            if finite:
+                part.step()
+            part.zero_grad()
+
+
+def distil(network: CompactNetwork, vgg: Vgg, sources: list[Pictures]) -> None:
+    """Teach the encoder features from which a linear map predicts VGG's."""
+    heads = nn.ModuleList(nn.Linear(width, 64 << level) for level, width in enumerate(WIDTHS))
+    optimizer = Optimizer(nn.ModuleList([network.encoder, heads]), 3e-3)
+    for step in range(DISTIL_STEPS):
+        pictures = torch.stack([sources[i % 2].crop(96) for i in range(BATCH)])
+        with torch.autocast("cpu"):
+            ours = network.encode(ImageDomain(96, 96), as_rows(pictures))
+            pairs = [(head(x).relu(), as_rows(y)) for head, x, y in zip(heads, ours, vgg(pictures), strict=True)]
+            loss = torch.stack([F.mse_loss(x, y) / y.square().mean() for x, y in pairs]).mean()
+        optimizer.step(loss, min(1, 2 * (1 - step / DISTIL_STEPS)))
+    print(f"distilled: relative error {loss.item():.3f}", flush=True)
+
+
+def batches(vgg: Vgg, photos: Pictures, paintings: Pictures) -> Iterator[list[Tensor]]:
+    """Contents, their features, styles and their Gram matrices.
+
+    VGG costs more than the network, so its results wait in two pools that are slowly renewed.
+    """
+
+    def content() -> list[Tensor]:
+        picture = photos.crop(CONTENT_SIZE)
+        return [picture, unit_features(vgg(picture[None])[-1])[0].bfloat16()]
+
+    def style() -> list[Tensor]:
+        picture = paintings.crop(STYLE_SIZE)
+        return [picture, *(gram(layer)[0] for layer in vgg(picture[None]))]
+
+    contents, styles = [content() for _ in range(200)], [style() for _ in range(200)]
+    while True:
+        contents = [content(), *contents[:CONTENT_POOL]]
+        if random.random() < 0.5:
+            styles = [style(), *styles[:STYLE_POOL]]
+        rows = [random.choice(contents) + random.choice(styles) for _ in range(BATCH)]
+        yield [torch.stack(column) for column in zip(*rows, strict=True)]
+
+
+def colour_distance(painted: Tensor, style: Tensor) -> Tensor:
+    """The sliced Wasserstein distance between two batches of (positions, 3) colours."""
+    axes = F.normalize(torch.randn(3, 8), dim=0)
+    ours, theirs = ((x[:, torch.randint(x.shape[1], (1024,))] @ axes).sort(1).values for x in (painted, style))
+    return (ours - theirs).abs().mean()
+
+
+def ripple(pictures: Tensor) -> Tensor:
+    """The strength of patterns one pixel wide, which please VGG and nobody else."""
+    return pictures.diff(n=3, dim=2).abs().mean((1, 2, 3)) / 8 + pictures.diff(n=3, dim=3).abs().mean((1, 2, 3)) / 8
+
+
+def painting_loss(network: CompactNetwork, vgg: Vgg, batch: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """The loss, and its style, content, colour and ripple parts."""
+    contents, content_features, styles, *grams = batch
+    detail, canvas = torch.rand(BATCH), ImageDomain(CONTENT_SIZE, CONTENT_SIZE)
+    with torch.autocast("cpu"):
+        style = network.describe(ImageDomain(STYLE_SIZE, STYLE_SIZE), as_rows(styles))
+        painted = network.decode(canvas, network.encode(canvas, as_rows(contents)), style, detail[:, None, None])
+    overshoot = (painted - painted.clamp(0, 1)).abs().mean()
+    painted = painted.clamp(0, 1)
+    pictures = painted.unflatten(1, (CONTENT_SIZE, CONTENT_SIZE)).permute(0, 3, 1, 2)
+    layers = vgg(pictures)
+    distances = torch.stack([GramDistance.apply(as_rows(x), g) for x, g in zip(layers, grams, strict=True)])
+    style_loss = torch.tensor(LAYER_WEIGHTS) @ distances.mean(1)
+    kept = (unit_features(layers[-1]) * content_features).sum((1, 2))
+    content_weight = CONTENT_WEIGHTS[0] * (CONTENT_WEIGHTS[1] / CONTENT_WEIGHTS[0]) ** detail
+    colour = colour_distance(painted, as_rows(styles))
+    excess_ripple = (ripple(pictures) - 0.5 * ripple(styles)).relu().mean()
+    loss = style_loss - (content_weight * kept).mean() + COLOUR_WEIGHT * colour + RIPPLE_WEIGHT * excess_ripple
+    return loss + 0.3 * overshoot, torch.stack([style_loss, kept.mean(), colour, excess_ripple]).detach()
+
+
+def save(network: CompactNetwork, step: int, folder: Path) -> None:
+    torch.save({"network": network.state_dict(), "step": step}, folder / "checkpoint.new")
+    (folder / "checkpoint.new").replace(folder / "checkpoint.pt")
+    save_file({name: value.half() for name, value in network.state_dict().items()}, folder / "weights.safetensors")
+
+
+def train(args: argparse.Namespace) -> None:
+    network, vgg = CompactNetwork(), Vgg(args.vgg)
+    photos, paintings = Pictures(args.photos, paintings=False), Pictures(args.paintings, paintings=True)
+    args.work.mkdir(parents=True, exist_ok=True)
+    if not (args.work / "checkpoint.pt").exists():
+        distil(network, vgg, [photos, paintings])
+        save(network, 0, args.work)
+    checkpoint = torch.load(args.work / "checkpoint.pt", weights_only=True)
+    network.load_state_dict(checkpoint["network"])
+    optimizer, recent = Optimizer(network, args.rate), []
+    first = checkpoint["step"]
+    for step, batch in zip(range(first + 1, args.steps + 1), batches(vgg, photos, paintings), strict=False):
+        loss, parts = painting_loss(network, vgg, batch)
+        optimizer.step(loss, min(1, (step - first) / 50, (1 - step / args.steps) / 0.7))
+        recent.append(parts)
+        if step % 250 == 0 or step == args.steps:
+            means = torch.stack(recent[-250:]).nanmean(0).numpy().round(3)
+            print(f"{time.strftime('%X')} step {step}: style, content, colour, ripple {means}", flush=True)
+            save(network, step, args.work)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("photos", "paintings", "vgg", "work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--steps", type=int, default=12000)
+    parser.add_argument("--rate", type=float, default=2e-3)
+    train(parser.parse_args())
