@@ -25,7 +25,8 @@ BATCH, CONTENT_SIZE, STYLE_SIZE = 4, 128, 176
 CONTENT_POOL, STYLE_POOL = 1200, 1200
 CONTENT_WEIGHTS = (0.04, 0.4)  # at detail 0 and at detail 1
 LAYER_WEIGHTS = (0.15, 0.25, 0.3, 0.3)  # the deep layers hold the strokes
-COLOUR_WEIGHT, RIPPLE_WEIGHT = 0.7, 1.0
+HALF_SIZE_SHARE = 0.35  # of the style loss: matching at half size too makes strokes bolder
+COLOUR_WEIGHT, GRAIN_WEIGHT = 0.7, 0.12
 DISTIL_STEPS = 1000
 
 
@@ -77,7 +78,7 @@ def batches(vgg: Vgg, photos: Pictures, paintings: Pictures) -> Iterator[list[Te
 
     def style() -> list[Tensor]:
         picture = paintings.crop(STYLE_SIZE)
-        return [picture, *(gram(layer)[0] for layer in vgg(picture[None]))]
+        return [picture, *(gram(layer)[0] for size in both_sizes(picture[None]) for layer in vgg(size))]
 
     contents, styles = [content() for _ in range(200)], [style() for _ in range(200)]
     while True:
@@ -95,13 +96,18 @@ def colour_distance(painted: Tensor, style: Tensor) -> Tensor:
     return (ours - theirs).abs().mean()
 
 
-def ripple(pictures: Tensor) -> Tensor:
-    """The strength of patterns one pixel wide, which please VGG and nobody else."""
-    return pictures.diff(n=3, dim=2).abs().mean((1, 2, 3)) / 8 + pictures.diff(n=3, dim=3).abs().mean((1, 2, 3)) / 8
+def both_sizes(pictures: Tensor) -> tuple[Tensor, Tensor]:
+    return pictures, F.avg_pool2d(pictures, 2)
+
+
+def grain(pictures: Tensor) -> Tensor:
+    """Fine noise pleases VGG and nobody else. The logarithm charges for it, and little more for a bold edge."""
+    bends = (pictures.diff(n=2, dim=axis).abs() for axis in (2, 3))
+    return torch.stack([(bend / 0.03).log1p().mean((1, 2, 3)) for bend in bends]).mean(0)
 
 
 def painting_loss(network: CompactNetwork, vgg: Vgg, batch: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """The loss, and its style, content, colour and ripple parts."""
+    """The loss, and its style, content, colour and grain parts."""
     contents, content_features, styles, *grams = batch
     detail, canvas = torch.rand(BATCH), ImageDomain(CONTENT_SIZE, CONTENT_SIZE)
     with torch.autocast("cpu"):
@@ -110,15 +116,15 @@ def painting_loss(network: CompactNetwork, vgg: Vgg, batch: list[Tensor]) -> tup
     overshoot = (painted - painted.clamp(0, 1)).abs().mean()
     painted = painted.clamp(0, 1)
     pictures = painted.unflatten(1, (CONTENT_SIZE, CONTENT_SIZE)).permute(0, 3, 1, 2)
-    layers = vgg(pictures)
-    distances = torch.stack([GramDistance.apply(as_rows(x), g) for x, g in zip(layers, grams, strict=True)])
-    style_loss = torch.tensor(LAYER_WEIGHTS) @ distances.mean(1)
+    layers, half_size_layers = map(vgg, both_sizes(pictures))
+    distances = torch.stack([GramDistance.apply(as_rows(x), g) for x, g in zip(layers + half_size_layers, grams, strict=True)])
+    style_loss = torch.lerp(*(distances.mean(1).view(2, -1) @ torch.tensor(LAYER_WEIGHTS)), HALF_SIZE_SHARE)
     kept = (unit_features(layers[-1]) * content_features).sum((1, 2))
     content_weight = CONTENT_WEIGHTS[0] * (CONTENT_WEIGHTS[1] / CONTENT_WEIGHTS[0]) ** detail
     colour = colour_distance(painted, as_rows(styles))
-    excess_ripple = (ripple(pictures) - 0.5 * ripple(styles)).relu().mean()
-    loss = style_loss - (content_weight * kept).mean() + COLOUR_WEIGHT * colour + RIPPLE_WEIGHT * excess_ripple
-    return loss + 0.3 * overshoot, torch.stack([style_loss, kept.mean(), colour, excess_ripple]).detach()
+    excess_grain = (grain(pictures) - 0.5 * grain(styles)).relu().mean()
+    loss = style_loss - (content_weight * kept).mean() + COLOUR_WEIGHT * colour + GRAIN_WEIGHT * excess_grain
+    return loss + 0.3 * overshoot, torch.stack([style_loss, kept.mean(), colour, excess_grain]).detach()
 
 
 def save(network: CompactNetwork, step: int, folder: Path) -> None:
@@ -144,7 +150,7 @@ def train(args: argparse.Namespace) -> None:
         recent.append(parts)
         if step % 250 == 0 or step == args.steps:
             means = torch.stack(recent[-250:]).nanmean(0).numpy().round(3)
-            print(f"{time.strftime('%X')} step {step}: style, content, colour, ripple {means}", flush=True)
+            print(f"{time.strftime('%X')} step {step}: style, content, colour, grain {means}", flush=True)
             save(network, step, args.work)
 
 

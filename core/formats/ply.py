@@ -1,6 +1,7 @@
 """3DGS PLY, read by property name."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,7 +15,7 @@ from ..rotations import normalised
 from ..splats import Splats
 from .checks import FormatError
 from .coding import log_scales, logit, sigmoid
-from .ply_file import PlyFile, comments_of
+from .ply_file import BinaryRows, PlyFile, comments_of
 
 _MEANS, _DC, _OPACITY = ["x", "y", "z"], ["f_dc_0", "f_dc_1", "f_dc_2"], ["opacity"]
 _SCALES, _QUATS = ["scale_0", "scale_1", "scale_2"], ["rot_0", "rot_1", "rot_2", "rot_3"]
@@ -24,12 +25,8 @@ _BLOCK = 4096  # rows that stay in the cache while their columns are pulled apar
 
 def read(path: Path) -> Splats:
     with PlyFile(path) as ply:
-        names = ply.names("vertex")
-        _check_kind(ply, names)
-        rest = _rest_names(sum(re.fullmatch(r"f_rest_\d+", name) is not None for name in names))
-        if len(rest) not in [3 * count for count in COUNTS] or not set(rest) <= set(names):
-            raise FormatError("its f_rest properties make no whole degree: expected 0, 9, 24, 45 or 72, from f_rest_0")
-        return _decode(ply, names, rest)
+        _check_kind(ply, names := ply.names("vertex"))
+        return replace(decode(ply.rows("vertex"), names), meta=ply.meta())
 
 
 def _rest_names(count: int) -> list[str]:
@@ -47,8 +44,11 @@ def _check_kind(ply: PlyFile, names: list[str]) -> None:
     raise FormatError(f"it is no Gaussian splat: its vertices lack {', '.join(missing)}")
 
 
-def _decode(ply: PlyFile, names: list[str], rest: list[str]) -> Splats:
-    rows, flat = ply.rows("vertex"), "scale_2" not in names
+def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
+    """The splats in rows with these properties."""
+    rest, flat = _rest_names(sum(name.startswith("f_rest_") for name in names)), "scale_2" not in names
+    if len(rest) not in [3 * count for count in COUNTS] or not set(rest) <= set(names):
+        raise FormatError("its f_rest properties make no whole degree: expected 0, 9, 24, 45 or 72, from f_rest_0")
     count, used = len(rows), [*_MEANS, *_DC, *_OPACITY, *_SCALES[: 3 - flat], *_QUATS, *rest]
     shapes = [(count, 3), (count, 3), (count, 4), (count,), (count, 3), (len(rest) // 3, count, 3)]
     means, scales, quats, opacities, dc, harmonics = (np.empty(shape, np.float32) for shape in shapes)
@@ -73,7 +73,7 @@ def _decode(ply: PlyFile, names: list[str], rest: list[str]) -> Splats:
         in_blocks(decode_block, count, block=_BLOCK)
     if flat:
         scales[:, 2] = _THINNESS * np.minimum(scales[:, 0], scales[:, 1])
-    return Splats(means, scales, quats, opacities, dc, harmonics, extras, ply.meta())
+    return Splats(means, scales, quats, opacities, dc, harmonics, extras)
 
 
 def write(splats: Splats, file: BinaryIO) -> list[str]:

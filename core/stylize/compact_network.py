@@ -44,16 +44,19 @@ class Block(nn.ModuleList):
 class Inlet(nn.Module):
     """What enters the decoder at one level: content features, and noise from which flat areas grow strokes."""
 
-    def __init__(self, width: int, content_gain: float) -> None:
+    def __init__(self, level: int) -> None:
         super().__init__()
-        self.gains = nn.Parameter(torch.full((2, width), content_gain))  # at detail 0 and at detail 1
-        self.noise = nn.Parameter(torch.randn(2, NOISE_CHANNELS, width) * 0.02)
+        width, is_coarsest = WIDTHS[level], level == len(WIDTHS) - 1
+        self.gains = nn.Parameter(torch.full((2, width), 1.0 if is_coarsest else 0.3))  # at detail 0 and at detail 1
+        noisy = level >= 2  # on the fine levels noise would be speckle
+        self.noise = nn.Parameter(torch.randn(2, NOISE_CHANNELS, width) * 0.02) if noisy else None
 
     def forward(self, content: Tensor, detail: Tensor, generator: torch.Generator | None) -> Tensor:
+        x = content * torch.lerp(self.gains[0], self.gains[1], detail).to(content.dtype)
+        if self.noise is None:
+            return x
         noise = torch.randn(*content.shape[:-1], NOISE_CHANNELS, generator=generator).to(content.device)
-        gain = torch.lerp(self.gains[0], self.gains[1], detail)
-        spread = torch.lerp(self.noise[0], self.noise[1], detail)
-        return (noise @ spread).addcmul_(content, gain.to(content.dtype))
+        return x + noise @ torch.lerp(self.noise[0], self.noise[1], detail)
 
 
 class CompactNetwork(nn.Module):
@@ -65,7 +68,7 @@ class CompactNetwork(nn.Module):
         super().__init__()
         finer = (3, *WIDTHS[:-1])
         self.encoder = nn.ModuleList(Block(a, b, b) for a, b in zip(finer, WIDTHS, strict=True))
-        self.inlets = nn.ModuleList(Inlet(width, 1.0 if width == WIDTHS[-1] else 0.3) for width in WIDTHS)
+        self.inlets = nn.ModuleList(Inlet(level) for level in range(len(WIDTHS)))
         self.decoder = nn.ModuleList(
             Block(*[b] * (2 if a == 3 else 3), a, linear_end=True) for a, b in zip(finer, WIDTHS, strict=True)
         )

@@ -1,0 +1,1 @@
+"""Operators read settings, run a job, and hand the result to scene/."""

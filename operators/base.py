@@ -1,0 +1,159 @@
+"""What all operators share: users' mistakes become reports, and long jobs run without freezing Blender."""
+
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import bpy
+
+from ..core.errors import SplatelierError, notes_to
+from ..scene.objects import is_splat
+
+
+class Pending(Protocol):
+    """Work in another process, such as an engine's Ticket."""
+
+    fraction: float
+    message: str
+    result: Any
+
+    def poll(self, timeout: float | None = 0) -> bool: ...
+
+    def cancel(self) -> None: ...
+
+
+Steps = Generator[Pending, Any, None]
+
+
+def path_of(text: str) -> Path:
+    return Path(bpy.path.abspath(text))
+
+
+class Operator(bpy.types.Operator):
+    """Subclasses write `run`. A reported error also raises in the script that called the operator."""
+
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        return self.guarded(lambda: self.run(context))
+
+    def guarded(self, work: Callable[[], set[str] | None]) -> set[str]:
+        try:
+            with notes_to(lambda text: self.report({"WARNING"}, text)):
+                return work() or {"FINISHED"}
+        except (SplatelierError, MemoryError) as error:
+            self.report({"ERROR"}, str(error) if isinstance(error, SplatelierError) else "Out of memory")
+            return {"CANCELLED"}
+
+
+class OnSplat:
+    """For operators that act on the active splat."""
+
+    changes_it = True
+
+    @classmethod
+    def poll(cls: Any, context: bpy.types.Context) -> bool:
+        obj = context.active_object
+        if not is_splat(obj):
+            cls.poll_message_set("Select a splat first")
+        elif obj.mode != "OBJECT":
+            cls.poll_message_set("Leave Edit Mode first")
+        elif cls.changes_it and (obj.library or obj.data.library):
+            cls.poll_message_set("This splat is linked from another file: make it local first")
+        else:
+            return True
+        return False
+
+
+class Job(Operator):
+    """Subclasses write `steps`, which yields work and is sent each result.
+
+    Called from a script it runs to the end. From the interface it runs modally, Esc cancels it, and a new job
+    replaces it. The user works on between steps, so `steps` must keep no Blender data across a yield.
+    """
+
+    waiting_for: ClassVar[Pending | None] = None  # for the progress bar
+
+    def steps(self) -> Steps:
+        raise NotImplementedError
+
+    def run(self, context: bpy.types.Context) -> None:
+        self._begin()
+        try:
+            while self._pending:
+                self._advance(timeout=None)
+        finally:
+            self._end()
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        def start() -> set[str]:
+            self._begin()
+            if not self._pending:
+                return {"FINISHED"}
+            self._timer = context.window_manager.event_timer_add(0.02, window=context.window)
+            context.window_manager.modal_handler_add(self)
+            return {"RUNNING_MODAL"}
+
+        return self.guarded(start)
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        def step() -> set[str]:
+            if Job.waiting_for is not self._pending:
+                return {"CANCELLED", "PASS_THROUGH"}
+            if event.type == "ESC" and event.value == "PRESS":
+                self.report({"INFO"}, f"{self.bl_label} cancelled")
+                return {"CANCELLED"}
+            if event.type == "TIMER":
+                self._advance(timeout=0)
+            return {"PASS_THROUGH"} if self._pending else {"FINISHED"}
+
+        outcome = {"CANCELLED"}
+        try:
+            outcome = self.guarded(step)
+        finally:
+            if outcome != {"PASS_THROUGH"}:
+                self.cancel(context)
+        return outcome
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        """Blender calls this too, when another file is loaded or the window closes."""
+        context.window_manager.event_timer_remove(self._timer)
+        self._end()
+
+    def _begin(self) -> None:
+        if Job.waiting_for:
+            Job.waiting_for.cancel()
+        Job.waiting_for, self._steps = None, self.steps()
+        Job.waiting_for = self._pending = next(self._steps, None)
+        _redraw()
+
+    def _advance(self, timeout: float | None) -> None:
+        assert self._pending
+        before = self._pending.fraction, self._pending.message
+        if self._pending.poll(timeout):
+            try:
+                Job.waiting_for = self._pending = self._steps.send(self._pending.result)
+            except StopIteration:
+                Job.waiting_for = self._pending = None
+        elif before != (self._pending.fraction, self._pending.message):
+            _redraw()
+
+    def _end(self) -> None:
+        if Job.waiting_for is self._pending:
+            Job.waiting_for = None
+        if self._pending:
+            self._pending.cancel()
+        self._steps.close()
+        _redraw()
+
+
+def _redraw() -> None:
+    """Only the panels: redrawing the viewport would take the processor from the engine."""
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if region.type == "UI" or area.type == "PREFERENCES":
+                    region.tag_redraw()

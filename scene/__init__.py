@@ -1,0 +1,1 @@
+"""The Blender adapter: point clouds, node trees, materials, cameras and properties."""

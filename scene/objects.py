@@ -1,0 +1,147 @@
+"""Splat objects: making one, and reading what it holds and what it shows."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..core.axes import up_axis, upright
+from ..core.errors import SplatelierError
+from ..core.formats import ply
+from ..core.splats import Splats
+from . import attributes
+from .display import build_display
+from .modifiers import DISPLAY, find_modifier
+
+FORMAT_VERSION = 1  # of everything that we keep in a .blend file; docs/architecture.md lays it out
+
+
+def is_splat(obj: bpy.types.Object | None) -> bool:
+    if obj is None or obj.type not in ("POINTCLOUD", "MESH"):
+        return False
+    return _is_raw_ply(obj.data) or (obj.type == "POINTCLOUD" and attributes.has_splats(obj.data))
+
+
+def _is_raw_ply(data: bpy.types.ID) -> bool:
+    """Before 5.3, Blender's own PLY importer makes a mesh whose attributes are the file's properties."""
+    return "f_dc_0" in data.attributes and "rot_0" in data.attributes
+
+
+def add_splat(context: bpy.types.Context, splats: Splats, name: str) -> bpy.types.Object:
+    """A new object in the active collection, standing upright."""
+    if hasattr(cloud := bpy.data.pointclouds.new(name), "resize"):
+        cloud.resize(len(splats))
+        obj = bpy.data.objects.new(name, cloud)
+        context.collection.objects.link(obj)
+    else:
+        bpy.data.pointclouds.remove(cloud)
+        obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+        obj.data.vertices.add(len(splats))
+        context.collection.objects.link(obj)
+        _convert_to_points(context, obj)
+    _fill(obj, splats)
+    set_up_axis(obj, up_axis(splats))
+    return obj
+
+
+def adopt(context: bpy.types.Context, obj: bpy.types.Object) -> None:
+    """Give a splat from Blender's own importer what ours have. It stays where it is."""
+    if _is_raw_ply(obj.data):
+        splats = original_splats(obj)
+        if obj.type == "MESH":
+            _convert_to_points(context, obj)
+        for name in _raw_names(obj.data):
+            attributes.discard(obj.data, name)
+        _fill(obj, splats)
+    elif attributes.ID not in obj.data.attributes:
+        _number_points(obj)
+        obj.splatelier.version = FORMAT_VERSION
+
+
+def _convert_to_points(context: bpy.types.Context, obj: bpy.types.Object) -> None:
+    mesh = obj.data
+    with context.temp_override(active_object=obj, object=obj, selected_editable_objects=[obj], selected_objects=[obj]):
+        selected = [other for other in context.view_layer.objects if other and other.select_get()]
+        for other in selected:
+            other.select_set(False)
+        obj.select_set(True)
+        bpy.ops.object.convert(target="POINTCLOUD")
+        for other in selected:
+            other.select_set(True)
+    if mesh.users == 0:
+        bpy.data.meshes.remove(mesh)
+
+
+def _fill(obj: bpy.types.Object, splats: Splats) -> None:
+    attributes.put_splats(obj.data, splats)
+    _number_points(obj)
+    kinds = {name: values.dtype.str for name, values in splats.extras.items()}
+    obj.splatelier.version, obj.splatelier.file_info = FORMAT_VERSION, json.dumps({"meta": splats.meta, "kinds": kinds})
+    build_display(obj)
+
+
+def _number_points(obj: bpy.types.Object) -> None:
+    """Ids start at random, so that points joined in from another splat are known as strangers."""
+    attributes.put(obj.data, attributes.ID, "INT", 1 + secrets.randbelow(1 << 30) + np.arange(len(obj.data.points)))
+
+
+def set_up_axis(obj: bpy.types.Object, axis: str) -> None:
+    """Choose the file's up axis anew, and keep the user's own transform."""
+    change = upright(obj.splatelier.up_axis).T @ upright(axis)
+    obj.matrix_basis = obj.matrix_basis @ Matrix(change).to_4x4()
+    obj.splatelier.up_axis = axis
+
+
+def original_splats(obj: bpy.types.Object, bare: bool = False) -> Splats:
+    """The object's own points, before any modifier, in its own coordinates."""
+    return _read(obj, obj.data, bare)
+
+
+def shown_splats(context: bpy.types.Context, obj: bpy.types.Object) -> Splats:
+    """The splats as they stand before Display, in the object's coordinates."""
+    display = find_modifier(obj, DISPLAY)
+    if not any(one.show_viewport for one in obj.modifiers if one != display):
+        return original_splats(obj)
+    with _switched_off(display):
+        evaluated = obj.evaluated_get(context.evaluated_depsgraph_get())
+        if not evaluated.is_evaluated:
+            raise SplatelierError(f"{obj.name} is disabled in viewports, so Blender does not run its modifiers")
+        if len(evaluated.data.attributes["position"].data if "position" in evaluated.data.attributes else ()) == 0:
+            return original_splats(obj)[:0]
+        return _read(obj, evaluated.data, bare=False)
+
+
+@contextmanager
+def _switched_off(modifier: bpy.types.Modifier | None) -> Iterator[None]:
+    shown = modifier and modifier.show_viewport
+    try:
+        if modifier and shown:
+            modifier.show_viewport = False
+        yield
+    finally:
+        if modifier and shown:
+            modifier.show_viewport = True
+
+
+def _raw_names(data: bpy.types.ID) -> list[str]:
+    return [one.name for one in data.attributes if one.name.startswith(("f_dc_", "f_rest_", "opacity", "scale_", "rot_"))]
+
+
+def _read(obj: bpy.types.Object, data: bpy.types.ID, bare: bool) -> Splats:
+    if obj.splatelier.version > FORMAT_VERSION:
+        raise SplatelierError(f"{obj.name} was saved by a newer Splatelier: update the add-on")
+    if _is_raw_ply(data):
+        columns = dict(zip("xyz", attributes.get(data, "position").T, strict=True))
+        columns |= {name: attributes.get(data, name) for name in _raw_names(data)}
+        return ply.decode(np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray), list(columns))
+    if not attributes.has_splats(data):
+        raise SplatelierError(f"A modifier on {obj.name} has removed its splat attributes")
+    splats, info = attributes.get_splats(data, bare), json.loads(obj.splatelier.file_info or "{}")
+    kinds = info.get("kinds", {})
+    extras = {name: values.astype(kinds.get(name, values.dtype), copy=False) for name, values in splats.extras.items()}
+    return replace(splats, extras=extras, meta=info.get("meta", {}))

@@ -1,0 +1,43 @@
+"""Blender properties derived from a settings dataclass, and the way back."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import bpy
+from bpy import props
+
+from ..core.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+def properties_of(kind: type[Settings], update: Callable[..., None] | None = None, **common: Any) -> dict[str, Any]:
+    """For a class's `__annotations__`."""
+    made = {}
+    for name, default, spec in kind.specs():
+        shared = {"name": spec.label, "description": spec.help, "default": default, "options": set(), **common}
+        if update:
+            shared["update"] = update
+        if spec.choices:
+            items = [(value, value.replace("-", " ").title(), meaning) for value, meaning in spec.choices.items()]
+            items = [(value, label.upper() if value in ("cpu", "cuda", "mps") else label, tip) for value, label, tip in items]
+            made[name] = props.EnumProperty(items=items, **shared)
+        elif isinstance(default, bool):
+            made[name] = props.BoolProperty(**shared)
+        elif spec.limits:
+            number = props.IntProperty if isinstance(default, int) else props.FloatProperty
+            made[name] = number(min=spec.limits[0], max=spec.limits[1], subtype=spec.subtype, **shared)
+        else:
+            made[name] = props.StringProperty(subtype=spec.subtype, **shared)
+    return made
+
+
+def settings_from(kind: type[S], group: Any, operator: bpy.types.Operator | None = None) -> S:
+    """The values in `group`, but for those that were passed to `operator`."""
+    values = {}
+    for name, _, spec in kind.specs():
+        value = getattr(operator if operator and operator.properties.is_property_set(name) else group, name)
+        if isinstance(value, float):
+            value = float(f"{value:.7g}")  # Blender keeps float32: its 99.8 must be the command line's
+        values[name] = bpy.path.abspath(value) if spec.subtype.endswith("_PATH") else value
+    return kind(**values)

@@ -1,0 +1,52 @@
+"""Style pictures as Blender images. Ours are small packed copies, so a .blend file never loses its styles."""
+
+import io
+from pathlib import Path
+
+import bpy
+import numpy as np
+from PIL import Image
+
+from ..core.arrays import Array
+from ..core.errors import SplatelierError
+from ..core.fingerprint import fingerprint
+from ..core.stylize.style_picture import read_style, reduced
+
+_FINGERPRINT = "splatelier_style"
+_THUMBNAIL = 256
+
+
+def style_image(picture: Array, name: str) -> bpy.types.Image:
+    """The image that holds a picture from `read_style`; made if the file has none."""
+    key = f"{picture.shape} {fingerprint(picture)}"
+    if found := next((one for one in bpy.data.images if one.get(_FINGERPRINT) == key and not one.is_dirty), None):
+        return found
+    png, source = io.BytesIO(), Image.fromarray(picture)
+    source.save(png, "PNG", compress_level=1)
+    image = bpy.data.images.new(name, *source.size, alpha=True)
+    image.pack(data=png.getvalue(), data_len=png.tell())
+    image.source, image[_FINGERPRINT] = "FILE", key
+    source.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    preview = image.preview_ensure()
+    preview.image_size = source.size
+    preview.image_pixels.foreach_set(np.asarray(source)[::-1].copy().view(np.int32).reshape(-1))
+    return image
+
+
+def picture_of(image: bpy.types.Image) -> Array:
+    """Any Blender image as `read_style` would give it."""
+    if image.source == "FILE" and not image.is_dirty and image.file_format in ("PNG", "JPEG", "TIFF", "WEBP"):
+        path = Path(bpy.path.abspath(image.filepath, library=image.library))
+        return read_style(io.BytesIO(image.packed_file.data) if image.packed_file else path, image.name)
+    pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
+    if pixels.size == 0 or len(image.pixels) != pixels.size:
+        raise SplatelierError(f"Cannot read the style {image.name}: it has no pixels")
+    image.pixels.foreach_get(pixels.reshape(-1))
+    pixels = np.nan_to_num(pixels[::-1]).clip(0, 1)
+    if image.is_float:
+        linear = pixels[..., :3]
+        pixels[..., :3] = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    try:
+        return reduced(Image.fromarray(np.rint(pixels * 255).astype(np.uint8)))
+    except ValueError as error:
+        raise SplatelierError(f"Cannot read the style {image.name}: {error}") from error

@@ -1,0 +1,28 @@
+"""The few scene and viewport settings on which a splat's look depends."""
+
+import bpy
+
+from .display import NATIVE
+
+_TRANSPARENT_BOUNCES = 512
+
+
+def show_in_colour(context: bpy.types.Context) -> None:
+    """Before native splats, only materials can show a splat's colours, and Cycles must see through many quads."""
+    if NATIVE:
+        return
+    if cycles := getattr(context.scene, "cycles", None):
+        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _TRANSPARENT_BOUNCES)
+    for area in context.screen.areas if context.screen else ():
+        if area.type == "VIEW_3D" and area.spaces.active.shading.type == "SOLID":
+            area.spaces.active.shading.type = "MATERIAL"
+
+
+def has_true_colour(scene: bpy.types.Scene) -> bool:
+    view = scene.view_settings
+    return bool((view.view_transform, view.look, view.exposure, view.gamma) == ("Standard", "None", 0, 1))
+
+
+def use_true_colour(scene: bpy.types.Scene) -> None:
+    view = scene.view_settings
+    view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1

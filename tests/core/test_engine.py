@@ -1,0 +1,60 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from samples import ball
+
+from splatelier.core.errors import SplatelierError
+from splatelier.core.jobs.engine import Engine
+from splatelier.core.stylize.settings import StylizeSettings
+from splatelier.core.stylize.style_picture import read_style
+
+
+@pytest.fixture
+def engine():
+    engine = Engine(sys.executable)
+    yield engine
+    engine.close()
+
+
+@pytest.fixture
+def submit(engine, style_file):
+    def submit(splats, **settings):
+        return engine.submit("paint", splats=splats, style=read_style(style_file), settings=StylizeSettings(**settings))
+
+    return submit
+
+
+def test_it_works_on_after_an_error_and_a_cancelled_task(engine, submit):
+    with pytest.raises(SplatelierError, match="empty"):
+        submit(ball()[:0]).wait()
+    cancelled = submit(ball(), samples=2_000_000)
+    cancelled.cancel()
+    assert len(submit(ball(), samples=0).wait()["colours"]) >= 3000
+    assert not cancelled.poll()
+    assert not list(engine._folder.iterdir())
+
+
+def test_a_crash_is_a_message(engine, submit):
+    ticket = submit(ball())
+    engine.process.kill()
+    with pytest.raises(SplatelierError, match="The engine stopped"):
+        ticket.wait()
+    assert not engine._folder.exists()
+
+
+def test_a_missing_interpreter_is_a_message(tmp_path):
+    with pytest.raises(SplatelierError, match="Cannot start"):
+        Engine(str(tmp_path / "python"))
+
+
+def test_it_cleans_up_when_its_owner_is_killed():
+    code = "import os, sys, splatelier.core.jobs.engine as e; print(e.Engine(sys.executable)._folder, flush=True); os._exit(9)"
+    folder = Path(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip())
+    assert folder.name.startswith("splatelier-")
+    deadline = time.monotonic() + 30
+    while folder.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -1,0 +1,55 @@
+"""Small made-up inputs, and comparisons."""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from splatelier.core.arrays import floats, unit
+from splatelier.core.harmonics import COUNTS, sphere_points
+from splatelier.core.rotations import to_matrices
+from splatelier.core.splats import Splats
+
+
+def random_splats(count=200, degree=0, seed=0):
+    random = np.random.default_rng(seed)
+    splats = Splats.plain(
+        random.normal(size=(count, 3)) * 0.5,
+        np.exp(random.uniform(-4, -2, (count, 3))),
+        unit(random.normal(size=(count, 4))),
+        random.uniform(0.1, 0.95, count),
+        random.uniform(0.05, 0.95, (count, 3)),
+    )
+    return replace(splats, harmonics=floats(random.normal(size=(COUNTS[degree], count, 3)) * 0.1))
+
+
+def ball(count=3000, degree=0):
+    """A closed unit sphere, with smooth colours."""
+    points = sphere_points(count)
+    splats = Splats.plain(points, np.array([2.5, 2.4, 2.3]) / count**0.5, (1, 0, 0, 0), 0.9, 0.5 + 0.4 * np.sin(3 * points))
+    return replace(splats, harmonics=random_splats(count, degree).harmonics * np.float32(0.3))
+
+
+def stripes(first=(230, 40, 30), second=(250, 220, 60)):
+    rows = np.where((np.arange(96) // 6 % 2 == 0)[:, None, None], first, second)
+    return Image.fromarray(np.repeat(rows, 128, axis=1).astype(np.uint8))
+
+
+def covariances(splats):
+    axes = to_matrices(splats.quats) * splats.scales[:, None]
+    return axes @ axes.transpose(0, 2, 1)
+
+
+def assert_same(found, expected, tolerance=1e-5, colours=True):
+    assert len(found) == len(expected)
+    np.testing.assert_allclose(found.means, expected.means, atol=tolerance, rtol=tolerance)
+    np.testing.assert_allclose(found.opacities, expected.opacities, atol=tolerance)
+    size = expected.scales.max(axis=1, initial=1e-12)[:, None, None] ** 2
+    np.testing.assert_allclose(covariances(found) / size, covariances(expected) / size, atol=10 * tolerance)
+    if colours:
+        np.testing.assert_allclose(found.colours, expected.colours, atol=tolerance)
+        np.testing.assert_allclose(found.harmonics, expected.harmonics, atol=4 * tolerance)
+
+
+def psnr(first, second):
+    return -10 * np.log10(np.mean((np.asarray(first, float) - second) ** 2) + 1e-20)
