@@ -6,7 +6,9 @@ from types import ModuleType
 # Each has CLASSES, or register() and unregister(), or both.
 _MODULES = (
     "scene.properties",
+    "scene.upgrades",
     "operators.files",
+    "operators.render",
     "operators.stylize",
     "panels.preferences",
     "panels.sidebar",

@@ -63,6 +63,6 @@ def transfer_matrix(linear: Array, count: int) -> Array:
     Exact for turns, mirrors and uniform scale; the best fit for anything else.
     """
     after = sphere_points(400)
-    before = unit(after @ np.linalg.inv(linear).T)
+    before = unit(after @ np.linalg.pinv(linear).T)
     new, old = (np.column_stack([np.full(len(d), SH_0), *basis(*d.T)[:count]]) for d in (after, before))
     return floats(np.linalg.lstsq(new, old, rcond=None)[0])

@@ -31,6 +31,10 @@ class Settings:
         """Each setting's name, default and description."""
         return ((one.name, one.default, one.metadata["spec"]) for one in fields(cls))
 
+    @classmethod
+    def names(cls) -> list[str]:
+        return [one.name for one in fields(cls)]
+
     def __post_init__(self) -> None:
         for name, _, spec in self.specs():
             value = getattr(self, name)

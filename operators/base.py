@@ -75,7 +75,9 @@ class Job(Operator):
     replaces it. The user works on between steps, so `steps` must keep no Blender data across a yield.
     """
 
-    waiting_for: ClassVar[Pending | None] = None  # for the progress bar
+    waiting_for: ClassVar[Pending | None] = None
+    shown: ClassVar[tuple[float, str]] = (0, "")  # on the progress bar
+    share: tuple[float, str] | None = None  # a job of many steps shows this in place of each step's progress
 
     def steps(self) -> Steps:
         raise NotImplementedError
@@ -128,17 +130,21 @@ class Job(Operator):
             Job.waiting_for.cancel()
         Job.waiting_for, self._steps = None, self.steps()
         Job.waiting_for = self._pending = next(self._steps, None)
+        self._show()
         _redraw()
 
     def _advance(self, timeout: float | None) -> None:
         assert self._pending
-        before = self._pending.fraction, self._pending.message
         if self._pending.poll(timeout):
             try:
                 Job.waiting_for = self._pending = self._steps.send(self._pending.result)
             except StopIteration:
                 Job.waiting_for = self._pending = None
-        elif before != (self._pending.fraction, self._pending.message):
+        self._show()
+
+    def _show(self) -> None:
+        if self._pending and Job.shown != (now := self.share or (self._pending.fraction, self._pending.message)):
+            Job.shown = now
             _redraw()
 
     def _end(self) -> None:

@@ -28,8 +28,8 @@ class SPLATELIER_PT_paint(Sidebar, bpy.types.Panel):
         layout.template_ID(context.scene.splatelier, "style", open="splatelier.open_style")
         for name in ("filter_percentile", "samples", "device"):
             layout.prop(obj.splatelier.settings, name)
-        if work := Job.waiting_for:
-            layout.progress(factor=work.fraction, text=f"{work.message} (Esc cancels)")
+        if Job.waiting_for:
+            layout.progress(factor=Job.shown[0], text=f"{Job.shown[1]} (Esc cancels)")
         else:
             layout.operator("splatelier.stylize", icon="BRUSH_DATA")
         if (layer := active_layer(obj)) and (mix := find_modifier(obj, MIX)):

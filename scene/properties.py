@@ -10,12 +10,17 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..core.render.settings import RenderSettings
 from ..core.stylize.settings import StylizeSettings
 from .settings import properties_of
 
 
 class SplatelierStylize(bpy.types.PropertyGroup):
     __annotations__ = properties_of(StylizeSettings)
+
+
+class SplatelierRender(bpy.types.PropertyGroup):
+    __annotations__ = properties_of(RenderSettings)
 
 
 class SplatelierStyle(bpy.types.PropertyGroup):
@@ -51,10 +56,10 @@ class SplatelierObject(bpy.types.PropertyGroup):
 
 
 class SplatelierScene(bpy.types.PropertyGroup):
-    __annotations__ = {"style": PointerProperty(type=bpy.types.Image, name="Style")}
+    __annotations__ = {"style": PointerProperty(type=bpy.types.Image, name="Style"), "render": PointerProperty(type=SplatelierRender)}
 
 
-CLASSES = (SplatelierStylize, SplatelierStyle, SplatelierLayer, SplatelierObject, SplatelierScene)
+CLASSES = (SplatelierStylize, SplatelierRender, SplatelierStyle, SplatelierLayer, SplatelierObject, SplatelierScene)
 
 
 def register() -> None:

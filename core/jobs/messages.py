@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..camera import Camera
 from ..carrier import Carrier
+from ..render.settings import RenderSettings
 from ..splats import Splats
 from ..stylize.settings import StylizeSettings
 
-_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Carrier, Splats, StylizeSettings)}
+_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Camera, Carrier, RenderSettings, Splats, StylizeSettings)}
 
 
 def encode(message: dict[str, Any], folder: Path) -> bytes:

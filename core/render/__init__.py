@@ -1,0 +1,1 @@
+"""The splat renderer: project, sort into tiles, blend."""

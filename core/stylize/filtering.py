@@ -4,7 +4,8 @@ import numpy as np
 
 from ..arrays import Array, floats, in_blocks
 from ..kernels import kernel
-from ..neighbours import Neighbours, spatial_order
+from ..neighbours import Neighbours
+from ..ordering import spatial_order
 
 NEIGHBOURS = 25
 

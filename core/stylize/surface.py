@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import SplatelierError
-from ..neighbours import Neighbours, spatial_order
+from ..neighbours import Neighbours
+from ..ordering import spatial_order
 from ..progress import Progress, part
 from ..splats import Splats
 from .filtering import keep_mask

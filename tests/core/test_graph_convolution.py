@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from PIL import Image
 
 from splatelier.core.arrays import floats
 from splatelier.core.errors import SplatelierError
@@ -81,7 +82,9 @@ def plain_layers(x, state, plan):
     return x
 
 
-def test_published_weights_run_on_the_graph(picture, data):
+def test_published_weights_run_on_the_graph(data):
+    photo = Image.open(data / "published/content/1.jpg").resize((WIDTH, HEIGHT))
+    picture = torch.tensor(np.array(photo)).permute(2, 0, 1)[None] / 255
     state = {}
     for name in ("vgg_r31.pth", "dec_r31.pth"):
         state |= torch.load(data / "li2019" / name, map_location="cpu", weights_only=True)

@@ -6,7 +6,8 @@ from samples import ball, covariances, random_splats
 
 from splatelier.core.arrays import floats, lengths, unit
 from splatelier.core.harmonics import sphere_points
-from splatelier.core.neighbours import Neighbours, spatial_order
+from splatelier.core.neighbours import Neighbours
+from splatelier.core.ordering import spatial_order
 from splatelier.core.progress import silent
 from splatelier.core.stylize.filtering import keep_mask
 from splatelier.core.stylize.normals import estimate_normals, frames, oriented
@@ -21,8 +22,7 @@ def test_filter_reaches_the_supplements_accuracy():
     for seed in range(10):
         points = np.vstack([sphere_points(5000), np.random.default_rng(seed).uniform(-1, 1, (500, 3))])
         accuracies.append(np.mean(keep_mask(points, 92) == (np.arange(5500) < 5000)))
-    print(np.mean(accuracies), np.min(accuracies), np.max(accuracies))
-    assert np.mean(accuracies) > 0.985
+    assert np.mean(accuracies) >= 0.9887
 
 
 def test_samples_follow_each_gaussians_own_axes():

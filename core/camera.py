@@ -1,0 +1,56 @@
+"""Cameras. Their frame is x right, y down, z forward; the centre of pixel (i, j) is at (i + 0.5, j + 0.5)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, unit
+from .errors import SplatelierError
+
+MAX_SIDE, MAX_PIXELS = 32_768, 150_000_000
+
+
+def check_picture_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE and width * height <= MAX_PIXELS):
+        limits = f"each side must be from 1 to {MAX_SIDE:,}, and the whole at most {MAX_PIXELS // 10**6} megapixels"
+        raise SplatelierError(f"Cannot render {width:,} x {height:,} pixels: {limits}")
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    view: Array  # (4, 4), from the world to the camera's frame
+    width: int
+    height: int
+    fx: float  # pixels per unit of x / z or, if orthographic, of x
+    fy: float
+    cx: float  # where the optical axis meets the picture, in pixels
+    cy: float
+    orthographic: bool = False
+    near: float = 0.01  # splats whose centres are not between these depths are left out
+    far: float = math.inf
+
+    def __post_init__(self) -> None:
+        check_picture_size(self.width, self.height)
+
+    @classmethod
+    def look_at(cls, eye: Any, target: Any, up: Any, fov: float, width: int, height: int) -> "Camera":
+        """`fov` is the vertical angle in degrees."""
+        eye, target, up = (np.asarray(vector, float) for vector in (eye, target, up))
+        distance = float(np.linalg.norm(target - eye))
+        if not 0 < distance < math.inf:
+            raise SplatelierError("The camera's eye and target must be two different, finite points")
+        forward = (target - eye) / distance
+        right = np.cross(forward, unit(up))
+        if not np.linalg.norm(right) > 1e-9:
+            raise SplatelierError("The camera's up direction must not be zero or along its line of sight")
+        view = np.eye(4)
+        view[:3, :3] = unit(right), np.cross(forward, unit(right)), forward
+        view[:3, 3] = -view[:3, :3] @ eye
+        focal = height / 2 / math.tan(math.radians(fov) / 2)
+        return cls(view, width, height, focal, focal, width / 2, height / 2, near=0.05 * distance)
+
+    @property
+    def eye(self) -> Array:
+        return np.linalg.inv(self.view)[:3, 3]

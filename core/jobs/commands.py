@@ -1,0 +1,91 @@
+"""Each command's arguments and work. Heavy imports wait until the input has proved good."""
+
+import argparse
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..axes import up_axis, upright
+from ..camera import Camera, check_picture_size
+from ..errors import SplatelierError
+from ..formats import check_splat_output, read_splats, write_splats
+from ..progress import Progress
+from ..render.framing import centre_of, framed, orbit, subject_points
+from ..render.outputs import check_picture_output, is_video, needs_geometry, write_still
+from ..render.settings import RenderSettings
+from ..settings import Settings
+from ..stylize.settings import StylizeSettings
+
+S = TypeVar("S", bound=Settings)
+
+
+def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
+    for name, default, spec in kind.specs():
+        details: dict[str, Any] = {"type": type(default), "choices": spec.choices}
+        if isinstance(default, bool):
+            details = {"action": argparse.BooleanOptionalAction}
+        shown = f" (default: {default})" if default != "" else ""
+        parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=spec.help + shown, **details)
+
+
+def settings_from(args: argparse.Namespace, kind: type[S]) -> S:
+    return kind(**{name: getattr(args, name) for name, _, _ in kind.specs()})
+
+
+def _declare_stylize(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, help="the splat")
+    parser.add_argument("--style", type=Path, required=True, help="the picture")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the painted splat; its suffix sets the format")
+    add_settings(parser, StylizeSettings)
+
+
+def _stylize(args: argparse.Namespace, progress: Progress) -> None:
+    """Paint a splat in the style of a picture."""
+    from ..stylize.style_picture import read_style
+
+    settings = settings_from(args, StylizeSettings)
+    check_splat_output(args.output, args.input, args.style)
+    splats, style = read_splats(args.input), read_style(args.style)
+    from ..stylize.pipeline import stylize
+
+    write_splats(stylize(splats, style, settings, progress), args.output)
+
+
+def _declare_render(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, help="the splat")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a .png, .jpg or .exr still, or an .mp4 turntable")
+    for name, meaning in (
+        ("eye", "where the camera stands (default: where it sees the whole subject)"),
+        ("target", "what it looks at (default: the subject's centre)"),
+        ("up", "the direction that is up (default: the file's)"),
+    ):
+        parser.add_argument(f"--{name}", type=float, nargs=3, metavar=("X", "Y", "Z"), help=meaning)
+    parser.add_argument("--fov", type=float, default=45, help="the vertical angle of view in degrees (default: 45)")
+    parser.add_argument("--size", type=int, nargs=2, default=(1024, 1024), metavar=("W", "H"), help="(default: 1024 1024)")
+    parser.add_argument("--turntable", action="store_true", help="turn once about the target, into numbered pictures")
+    parser.add_argument("--fps", type=int, default=30, choices=range(1, 241), metavar="N", help="of a video (default: 30)")
+    add_settings(parser, RenderSettings)
+
+
+def _render(args: argparse.Namespace, progress: Progress) -> None:
+    """Render a still or a turntable, in the file's coordinates."""
+    settings, turning = settings_from(args, RenderSettings), args.turntable or is_video(args.output)
+    check_picture_size(*args.size)
+    check_picture_output(args.output, turning, args.input)
+    if not 0 < args.fov < 180:
+        raise SplatelierError(f"The angle of view must be between 0 and 180 degrees, not {args.fov}")
+    splats = read_splats(args.input)
+    up, target = args.up or upright(up_axis(splats))[2], args.target or centre_of(subject_points(splats))
+    eye = args.eye or framed(splats, args.fov, args.size[0], args.size[1], up, turning).eye
+    camera, scene = Camera.look_at(eye, target, up, args.fov, *args.size), [(splats, np.eye(4))]
+    from ..render.shots import render_sequence, render_shot
+
+    if turning:
+        cameras = orbit(camera, np.asarray(target), np.asarray(up), settings.frames)
+        render_sequence(scene, cameras, args.output, settings, args.fps, progress)
+    else:
+        write_still(render_shot(scene, camera, settings, needs_geometry(args.output)), args.output)
+
+
+COMMANDS = {"stylize": (_declare_stylize, _stylize), "render": (_declare_render, _render)}

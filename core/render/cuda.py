@@ -1,0 +1,70 @@
+"""The renderer's two heavy steps on an NVIDIA GPU. They call the same per-splat functions as the processor's."""
+
+from typing import Any
+
+import numpy as np
+from numba import cuda
+
+from ..arrays import Array
+from ..errors import SplatelierError
+from ..splats import Splats
+from .blending import OPAQUE, ellipse, splat_alpha
+from .projection import COLOUR, DEPTH, ROW, project_splat, splat_arrays
+from .tiles import TILE, Tiles
+
+_THREADS = 8  # a side of a block of pixels
+_MOST_CHANNELS = ROW - COLOUR
+
+
+def project(splats: Splats, constants: tuple[Any, ...], rows: Array, sources: Array) -> Array:
+    if not cuda.is_available():
+        raise SplatelierError("The device cuda is not available to numba: choose cpu")
+    seen, on_device = cuda.device_array(len(splats), np.bool_), cuda.device_array_like(rows)
+    if len(splats):
+        _project[-(-len(splats) // 64), 64](*map(cuda.to_device, splat_arrays(splats)), constants, on_device, seen)
+    on_device.copy_to_host(rows)
+    sources[:] = np.arange(len(splats))
+    return np.flatnonzero(seen.copy_to_host())
+
+
+@cuda.jit
+def _project(
+    means: Array, scales: Array, quats: Array, opacities: Array, dc: Array, harmonics: Array, constants: Any, rows: Array, seen: Array
+) -> None:
+    i = cuda.grid(1)
+    if i < len(seen):
+        seen[i] = project_splat(i, (means, scales, quats, opacities, dc, harmonics), constants, rows, i)
+
+
+def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array) -> None:
+    inputs = map(cuda.to_device, (rows, tiles.starts, tiles.entries, limit))
+    device_picture, device_shares = cuda.device_array_like(picture), cuda.to_device(shares)
+    blocks = (-(-picture.shape[1] // _THREADS), -(-picture.shape[0] // _THREADS))
+    _blend[blocks, (_THREADS, _THREADS)](*inputs, tiles.across, device_picture, device_shares)
+    device_picture.copy_to_host(picture)
+    device_shares.copy_to_host(shares)
+
+
+@cuda.jit
+def _blend(rows: Array, starts: Array, entries: Array, limit: Array, across: int, picture: Array, shares: Array) -> None:
+    x, y = cuda.grid(2)
+    if y >= picture.shape[0] or x >= picture.shape[1]:
+        return
+    channels, tile, clear = picture.shape[2] - 1, y // TILE * across + x // TILE, np.float32(1)
+    sums = cuda.local.array(_MOST_CHANNELS, np.float32)
+    for channel in range(channels):
+        sums[channel] = 0
+    for entry in range(starts[tile], starts[tile + 1]):
+        slot = entries[entry]
+        if clear <= OPAQUE or (limit.size and rows[slot, DEPTH] > limit[y, x]):
+            break
+        weight = clear * splat_alpha(ellipse(rows, slot), np.float32(x + 0.5), np.float32(y + 0.5))
+        if weight > 0:
+            clear -= weight
+            for channel in range(channels):
+                sums[channel] += weight * rows[slot, COLOUR + channel]
+            if shares.size:
+                cuda.atomic.add(shares, entry, weight)
+    for channel in range(channels):
+        picture[y, x, channel] = sums[channel]
+    picture[y, x, channels] = 1 - clear

@@ -1,0 +1,23 @@
+"""A rendered picture. Needs only numpy, so Blender's own process can hold one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    colour: Array  # (height, width, 3): sRGB, blended as stored, and premultiplied by alpha
+    alpha: Array  # (height, width)
+    depth: Array | None = None  # (height, width): the splats' mean depth along the optical axis; 0 where there are none
+    normals: Array | None = None  # (height, width, 3): unit vectors in the world's frame
+    weights: Array | None = None  # per splat: the sum of its blending weights, in pixels
+
+    def straight(self) -> Array:
+        """(height, width, 4) in 0..1, with straight alpha."""
+        return np.dstack([self.colour / np.maximum(self.alpha, 1e-8)[..., None], self.alpha]).clip(0, 1)
+
+    def over(self, grey: float) -> Array:
+        return (self.colour + grey * (1 - self.alpha[..., None])).clip(0, 1)

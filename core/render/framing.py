@@ -1,0 +1,58 @@
+"""Finding the subject of a splat, and cameras that show it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array, lengths, unit
+from ..axes import up_axis, upright
+from ..camera import Camera
+from ..splats import Splats
+
+_ELEVATION = math.radians(20)
+_MARGIN = 1.12
+
+
+def subject_points(splats: Splats) -> Array:
+    """Some thousands of points on the subject, without far sky, floaters and what is nearly transparent."""
+    step = slice(None, None, 1 + len(splats) // 20_000)
+    points, opacities, sizes = splats.means[step].astype(float), splats.opacities[step], splats.scales[step]
+    if len(points) == 0:
+        return np.array([[-1.0] * 3, [1.0] * 3])
+    points = points[opacities >= 0.3 * np.median(opacities)]
+    distances = lengths(points - np.median(points, axis=0))
+    points = points[distances <= 2 * np.quantile(distances, 0.85)]
+    points = points.clip(*np.quantile(points, [0.001, 0.999], axis=0))
+    pad = 2 * float(np.median(np.abs(sizes).max(axis=1))) or 1e-6
+    return np.concatenate([points - pad, points + pad])
+
+
+def centre_of(points: Array) -> Array:
+    return (points.min(axis=0) + points.max(axis=0)) / 2
+
+
+def framed(splats: Splats, fov: float, width: int, height: int, up: Array | None = None, turning: bool = False) -> Camera:
+    """From the front and a little above. If `turning`, far enough back for a whole turn."""
+    _, ahead, file_up = upright(up_axis(splats))
+    up = file_up if up is None else unit(np.asarray(up, float))
+    ahead = unit(np.cross(up, np.cross(file_up if abs(ahead @ up) > 0.9 else ahead, up)))
+    back, points = math.sin(_ELEVATION) * up - math.cos(_ELEVATION) * ahead, subject_points(splats)
+    centre = centre_of(points)
+    close, distance = Camera.look_at(centre + back, centre, up, fov, width, height), 0.0
+    for camera in orbit(close, centre, up, 24 if turning else 1):
+        x, y, z = camera.view[:3, :3] @ (points - centre).T
+        needed = _MARGIN * np.maximum(np.abs(x) * camera.fx / camera.cx, np.abs(y) * camera.fy / camera.cy) - z
+        distance = max(distance, needed.max())
+    return Camera.look_at(centre + distance * back, centre, up, fov, width, height)
+
+
+def orbit(camera: Camera, pivot: Array, axis: Array, frames: int) -> list[Camera]:
+    """One whole turn about a line, starting at `camera`."""
+    cross, cameras = np.cross(np.eye(3), unit(np.asarray(axis, float))), []
+    for angle in np.arange(frames) * 2 * math.pi / frames:
+        turn = np.eye(4)
+        turn[:3, :3] += math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
+        turn[:3, 3] = pivot - turn[:3, :3] @ pivot
+        cameras.append(replace(camera, view=camera.view @ turn))
+    return cameras

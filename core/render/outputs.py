@@ -1,0 +1,87 @@
+"""Writing frames: stills, numbered sequences and videos."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ..arrays import Array, floats
+from ..errors import SplatelierError
+from ..files import check_output, whole_file
+from .frame import Frame
+
+STILLS, VIDEOS = (".png", ".jpg", ".jpeg", ".exr"), (".mp4", ".mov", ".mkv")
+_NO_DEPTH = 1e10  # as in Blender's own depth pass
+
+
+def check_picture_output(path: Path, moving: bool, *inputs: Path) -> None:
+    check_output(path, *inputs)
+    if path.suffix.lower() not in (suffixes := STILLS + VIDEOS * moving):
+        raise SplatelierError(f"Cannot write {path}: its name does not end in {', '.join(suffixes)}")
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEOS
+
+
+def needs_geometry(path: Path) -> bool:
+    return path.suffix.lower() == ".exr"
+
+
+def numbered(path: Path, number: int) -> Path:
+    """As in Blender, the last run of # in the name takes the number; with none, four digits are added."""
+    stem = path.stem if "#" in path.stem else f"{path.stem}_####"
+    return path.with_stem(re.sub(r"#+(?!.*#)", lambda run: f"{number:0{len(run[0])}}", stem))
+
+
+def to_bytes(values: Array) -> Array:
+    return (values * 255 + 0.5).astype(np.uint8)
+
+
+def write_still(frame: Frame, path: Path) -> None:
+    """PNG has straight alpha. JPEG has none, and shows the frame over black."""
+    with whole_file(path) as partial:
+        if needs_geometry(path):
+            _write_exr(frame, partial)
+        elif path.suffix.lower() == ".png":
+            Image.fromarray(to_bytes(frame.straight())).save(partial, compress_level=1)
+        else:
+            Image.fromarray(to_bytes(frame.over(0))).save(partial, quality=95)
+
+
+def _write_exr(frame: Frame, path: Path) -> None:
+    import OpenEXR
+
+    assert frame.depth is not None and frame.normals is not None
+    colour = frame.straight()[..., :3]
+    light = np.where(colour < 0.04045, colour / 12.92, ((colour + 0.055) / 1.055) ** 2.4) * frame.alpha[..., None]
+    planes = [*light.transpose(2, 0, 1), frame.alpha, np.where(frame.alpha > 0, frame.depth, _NO_DEPTH)]
+    names = ("R", "G", "B", "A", "Depth.Z", "Normal.X", "Normal.Y", "Normal.Z")
+    channels = dict(zip(names, map(floats, [*planes, *frame.normals.transpose(2, 0, 1)]), strict=True))
+    try:
+        OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}, channels).write(str(path))
+    except RuntimeError as error:
+        raise OSError(str(error)) from error
+
+
+def write_video(pictures: Iterable[Array], path: Path, fps: float) -> None:
+    """H.264, from (height, width, 3) bytes. An odd side grows by a pixel, because players need even ones."""
+    import av
+
+    even = (np.pad(one, [(0, len(one) % 2), (0, one.shape[1] % 2), (0, 0)], "edge") for one in pictures)
+    first = next(even)
+    with whole_file(path) as partial:
+        try:
+            with av.open(str(partial), "w") as video:
+                stream = video.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"crf": "17", "preset": "veryfast"})
+                stream.height, stream.width, stream.pix_fmt = first.shape[0], first.shape[1], "yuv420p"
+                stream.codec_context.colorspace = 5  # names BT.601, which the conversion uses, so that no player guesses
+                for picture in itertools.chain([first], even):
+                    video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+                video.mux(stream.encode())
+        except av.FFmpegError as error:
+            raise OSError(str(error)) from error

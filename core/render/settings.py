@@ -1,0 +1,19 @@
+"""What a user can choose about rendering."""
+
+from dataclasses import dataclass
+
+from ..settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class RenderSettings(Settings):
+    antialiasing: str = setting(
+        "file",
+        "Antialiasing",
+        "Dim splats that are smaller than a pixel. A splat looks right in the mode that it was trained in",
+        choices={"file": "As the splat's file says", "on": "Always", "off": "Never"},
+    )
+    frames: int = setting(120, "Frames", "The number of frames in a turntable", limits=(1, 100_000))
+    device: str = setting(
+        "cpu", "Device", "Where the renderer runs", choices={"cpu": "The processor", "cuda": "An NVIDIA GPU"}
+    )

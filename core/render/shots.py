@@ -1,0 +1,39 @@
+"""The render job: a scene, cameras and settings in; files out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..arrays import Array
+from ..camera import Camera
+from ..progress import Progress, silent
+from .frame import Frame
+from .occluders import mesh_depth
+from .outputs import is_video, needs_geometry, numbered, to_bytes, write_still, write_video
+from .renderer import Placed, render
+from .settings import RenderSettings
+
+
+def render_shot(
+    scene: Sequence[Placed], camera: Camera, settings: RenderSettings, geometry: bool, triangles: Array | None = None
+) -> Frame:
+    if settings.antialiasing != "file":
+        flag = {"antialiased": settings.antialiasing == "on"}
+        scene = [(replace(splats, meta=flag), model) for splats, model in scene]
+    limit = None if triangles is None or len(triangles) == 0 else mesh_depth(triangles, camera)
+    return render(scene, camera, geometry=geometry, limit=limit, device=settings.device)
+
+
+def render_sequence(
+    scene: Sequence[Placed], cameras: list[Camera], path: Path, settings: RenderSettings, fps: float, progress: Progress = silent
+) -> None:
+    def frames() -> Iterator[Frame]:
+        for index, camera in enumerate(cameras):
+            progress(index / len(cameras), f"Frame {index + 1} of {len(cameras)}")
+            yield render_shot(scene, camera, settings, needs_geometry(path))
+
+    if is_video(path):
+        return write_video((to_bytes(frame.over(0)) for frame in frames()), path, fps)
+    for number, frame in enumerate(frames(), 1):
+        write_still(frame, numbered(path, number))
+    return None

@@ -1,0 +1,177 @@
+"""Previews, turntables and animations, drawn by our own renderer."""
+
+import tempfile
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import EnumProperty, StringProperty
+from bpy_extras.io_utils import ExportHelper
+
+from ..core.camera import Camera
+from ..core.errors import SplatelierError
+from ..core.render.framing import centre_of, framed, orbit, subject_points
+from ..core.render.outputs import check_picture_output, is_video, numbered
+from ..core.render.settings import RenderSettings
+from ..core.splats import Splats, join
+from ..core.transform import transformed
+from ..scene.cameras import object_camera, render_size, viewport_camera
+from ..scene.engine_access import engine
+from ..scene.objects import original_splats, shown_splats
+from ..scene.pictures import set_image, show_image
+from ..scene.settings import properties_of, settings_from
+from ..scene.staging import may_change_with_time, stage
+from ..scene.viewing import use_true_colour
+from .base import Job, Operator, Pending, Steps, path_of
+
+PREVIEW = "Splat Preview"
+_VIEWS = [
+    ("CAMERA", "Camera", "The scene's camera; with none, a view of the whole subject"),
+    ("VIEWPORT", "View", "What the 3D viewport shows"),
+]
+
+
+def _subject(context: bpy.types.Context) -> Splats:
+    """A thinned copy of the scene's splats in the world, to aim a camera by."""
+    places = stage(context, for_render=False)[0]
+    if not places:
+        raise SplatelierError("There is no visible splat to render")
+    parts = [(original_splats(obj, bare=True), matrix) for obj, matrix in places]
+    subject = join([transformed(splats[:: 1 + len(splats) // 20_000], matrix) for splats, matrix in parts])
+    return replace(subject, meta={"up": "+Z"})
+
+
+class Rendering(Job):
+    bl_options = set()
+    PROPERTIES = {"view": EnumProperty(name="From", items=_VIEWS), **properties_of(RenderSettings, options={"SKIP_SAVE"})}
+
+    def camera(self, turning: bool = False) -> Camera:
+        context = bpy.context
+        if self.view == "VIEWPORT" and (camera := viewport_camera(context)):
+            return camera
+        if context.scene.camera:
+            return object_camera(context, context.scene.camera)
+        return framed(_subject(context), 35, *render_size(context.scene), turning=turning)
+
+    def settings(self) -> RenderSettings:
+        return settings_from(RenderSettings, bpy.context.scene.splatelier.render, self)
+
+    def submit(self, camera: Camera, path: Path | str, sent: set[str], is_last: bool = True) -> Pending:
+        """`sent` names the splats that the engine holds from earlier frames."""
+        places, triangles = stage(bpy.context, for_render=self.view == "CAMERA")
+        if not places and not sent and is_last:
+            raise SplatelierError("There is no visible splat to render")
+        changed = {obj.name_full: obj for obj, _ in places if obj.name_full not in sent}
+        sent.update(changed)
+        return engine().submit(
+            "render",
+            changed={name: shown_splats(bpy.context, obj) for name, obj in changed.items()},
+            places=[(obj.name_full, matrix) for obj, matrix in places],
+            triangles=triangles,
+            camera=camera,
+            settings=self.settings(),
+            path=str(path),
+            is_last=is_last,
+        )
+
+
+class RenderPreview(Rendering):
+    """Draw the scene's splats exactly and in true colour, into an image"""
+
+    bl_idname, bl_label = "splatelier.render_preview", "Render Preview"
+    __annotations__ = {
+        **Rendering.PROPERTIES,
+        "filepath": StringProperty(description="Also write a .png, .jpg or .exr", subtype="FILE_PATH", options={"SKIP_SAVE"}),
+    }
+
+    def steps(self) -> Steps:
+        if path := self.filepath and path_of(self.filepath):
+            check_picture_output(path, moving=False)
+        rgba = yield self.submit(self.camera(), path, set())
+        show_image(bpy.context, set_image(PREVIEW, rgba))
+
+
+class RenderToFile(Rendering, ExportHelper):
+    """Render a still, a turntable or the scene's animation to pictures, EXR passes or a video"""
+
+    bl_idname, bl_label = "splatelier.render_to_file", "Render to File"
+    filename_ext, check_extension = ".png", None
+    __annotations__ = {
+        "motion": EnumProperty(
+            name="Motion",
+            items=[
+                ("STILL", "Still", "The current frame"),
+                ("TURNTABLE", "Turntable", "One turn about the splats' vertical axis"),
+                ("ANIMATION", "Animation", "The scene's frame range"),
+            ],
+        ),
+        **Rendering.PROPERTIES,
+    }
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if self.properties.is_property_set("filepath", ghost=False):
+            return Job.invoke(self, context, event)
+        self._from_browser, self.filename_ext = True, ".png" if self.motion == "STILL" else ".mp4"
+        self.filepath = f"{self.motion.lower()}{self.filename_ext}"
+        return set(ExportHelper.invoke(self, context, event))
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        if not getattr(self, "_from_browser", False):
+            return super().execute(context)
+        # The file browser ends in execute; a second call runs the job without freezing Blender.
+        given = {name: getattr(self, name) for name in RenderSettings.names() if self.properties.is_property_set(name)}
+        try:
+            bpy.ops.splatelier.render_to_file("INVOKE_DEFAULT", filepath=self.filepath, motion=self.motion, view=self.view, **given)
+        except RuntimeError:  # the inner call has reported it
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+    def steps(self) -> Steps:
+        path, render = path_of(self.filepath), bpy.context.scene.render
+        check_picture_output(path, moving=self.motion != "STILL")
+        if self.motion == "STILL":
+            yield self.submit(self.camera(), path, set())
+        elif is_video(path):
+            fps = render.fps / render.fps_base
+            with tempfile.TemporaryDirectory(prefix="splatelier-", ignore_cleanup_errors=True) as folder:
+                stills = yield from self._sequence(Path(folder, "frame.png"))
+                yield engine().submit("make_video", stills=stills, path=str(path), fps=fps)
+        else:
+            yield from self._sequence(path)
+        self.report({"INFO"}, f"Rendered {path.name}")
+
+    def _sequence(self, path: Path) -> Generator[Pending, Any, list[str]]:
+        scene, sent, cameras = bpy.context.scene, set[str](), list[Camera]()
+        current = scene.frame_current
+        numbers: Sequence[int] = range(scene.frame_start, scene.frame_end + 1, scene.frame_step)
+        if self.motion == "TURNTABLE":
+            pivot = centre_of(subject_points(_subject(bpy.context)))
+            cameras = orbit(self.camera(turning=True), pivot, np.array([0, 0, 1]), self.settings().frames)
+            numbers = range(1, len(cameras) + 1)
+        try:
+            for index, number in enumerate(numbers):
+                if not cameras:
+                    bpy.context.scene.frame_set(number)
+                    sent -= {obj.name_full for obj in bpy.data.objects if may_change_with_time(obj)}
+                self.share = (index / len(numbers), f"Frame {index + 1} of {len(numbers)}")
+                yield self.submit(cameras[index] if cameras else self.camera(), numbered(path, number), sent, number == numbers[-1])
+        finally:
+            self.share = None
+            if not cameras:
+                bpy.context.scene.frame_set(current)
+        return [str(numbered(path, number)) for number in numbers]
+
+
+class UseTrueColour(Operator):
+    """Set the scene's view transform to Standard, so that the viewport and F12 show a splat's own colours"""
+
+    bl_idname, bl_label = "splatelier.use_true_colour", "Use True Colour"
+
+    def run(self, context: bpy.types.Context) -> None:
+        use_true_colour(context.scene)
+
+
+CLASSES = (RenderPreview, RenderToFile, UseTrueColour)

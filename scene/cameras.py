@@ -1,0 +1,44 @@
+"""Blender's cameras and viewports as the renderer's."""
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..core.camera import Camera
+from ..core.errors import SplatelierError
+
+_FLIP = np.diag([1.0, -1, -1, 1])  # Blender's cameras look down -Z with Y up
+
+
+def render_size(scene: bpy.types.Scene) -> tuple[int, int]:
+    render = scene.render
+    return tuple(max(1, side * render.resolution_percentage // 100) for side in (render.resolution_x, render.resolution_y))
+
+
+def object_camera(context: bpy.types.Context, obj: bpy.types.Object) -> Camera:
+    if obj.type != "CAMERA" or obj.data.type not in ("PERSP", "ORTHO"):
+        raise SplatelierError(f"{obj.name} is neither a perspective nor an orthographic camera")
+    depsgraph, render, (width, height) = context.evaluated_depsgraph_get(), context.scene.render, render_size(context.scene)
+    obj = obj.evaluated_get(depsgraph)
+    projection = obj.calc_matrix_camera(depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y)
+    view = obj.matrix_world.normalized().inverted_safe()
+    return _camera(projection, view, width, height, obj.data.clip_start, obj.data.clip_end)
+
+
+def viewport_camera(context: bpy.types.Context) -> Camera | None:
+    """Of the viewport that the user is in, else of the largest."""
+    areas = [area for area in (context.screen.areas if context.screen else ()) if area.type == "VIEW_3D"]
+    if not areas or bpy.app.background:
+        return None
+    area = context.area if context.area in areas else max(areas, key=lambda one: one.width * one.height)
+    space, region = area.spaces.active, next(one for one in area.regions if one.type == "WINDOW")
+    view = space.region_3d
+    near = space.clip_start if view.is_perspective else -space.clip_end
+    return _camera(view.window_matrix, view.view_matrix, region.width, region.height, near, space.clip_end)
+
+
+def _camera(projection: Matrix, view: Matrix, width: int, height: int, near: float, far: float) -> Camera:
+    p, orthographic = np.array(projection), projection[3][3] == 1
+    shift_x, shift_y = p[:2, 3] if orthographic else -p[:2, 2]
+    focal, centre = (p[0, 0] * width / 2, p[1, 1] * height / 2), ((1 + shift_x) * width / 2, (1 - shift_y) * height / 2)
+    return Camera(_FLIP @ np.array(view), width, height, *focal, *centre, orthographic, near, far)

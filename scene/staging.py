@@ -1,0 +1,38 @@
+"""What a preview draws: the scene's splats where they stand, and the triangles that hide them."""
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Array
+from . import attributes
+from .modifiers import DISPLAY, MIX, find_modifier
+from .objects import is_splat
+
+
+def stage(context: bpy.types.Context, for_render: bool) -> tuple[list[tuple[bpy.types.Object, Array]], Array]:
+    """Each visible splat or instance of one with its matrix, and (n, 3, 3) triangles in the world."""
+    places, triangles = {}, [np.empty((0, 3, 3), np.float32)]
+    for instance in context.evaluated_depsgraph_get().object_instances:
+        obj, matrix = instance.object, np.array(instance.matrix_world)
+        owner = (instance.parent if instance.is_instance else obj).original
+        if for_render and (obj.original.hide_render or owner.hide_render):
+            continue
+        if is_splat(obj.original):  # listed twice if Display makes a mesh of it
+            places[obj.original.name_full, matrix.tobytes()] = obj.original, matrix
+        elif obj.type == "MESH" and (obj.visible_camera if for_render else obj.display_type not in ("WIRE", "BOUNDS")):
+            triangles.append(_triangles(obj.data, matrix.astype(np.float32)))
+    return list(places.values()), np.concatenate(triangles)
+
+
+def _triangles(mesh: bpy.types.Mesh, matrix: Array) -> Array:
+    corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    if len(corners) == 0:
+        return np.empty((0, 3, 3), np.float32)
+    mesh.loop_triangles.foreach_get("vertices", corners.reshape(-1))
+    return (attributes.get(mesh, "position") @ matrix[:3, :3].T + matrix[:3, 3])[corners]
+
+
+def may_change_with_time(obj: bpy.types.Object) -> bool:
+    """Whether its points, as against its place, can differ from frame to frame."""
+    ours = (find_modifier(obj, MIX), find_modifier(obj, DISPLAY))
+    return bool(obj.animation_data) or any(modifier not in ours for modifier in obj.modifiers)
