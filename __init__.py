@@ -7,9 +7,11 @@ from types import ModuleType
 _MODULES = (
     "scene.properties",
     "scene.upgrades",
+    "operators.editing",
     "operators.files",
     "operators.render",
     "operators.stylize",
+    "panels.menus",
     "panels.preferences",
     "panels.sidebar",
 )

@@ -26,7 +26,12 @@ class Carrier:
             return original
         inherited, own = original[self.parents], self.children
         return replace(
-            inherited, means=inherited.means + own.means, scales=own.scales, quats=own.quats, opacities=own.opacities, dc=own.dc
+            inherited,
+            means=inherited.means + own.means,
+            scales=own.scales,
+            quats=own.quats,
+            opacities=own.opacities,
+            dc=own.dc,
         )
 
     def painted(self, original: Splats, colours: Array, sheen: float = 0.0) -> Splats:

@@ -41,4 +41,6 @@ class Settings:
             if spec.choices and value not in spec.choices:
                 raise SplatelierError(f"{spec.label} must be one of {', '.join(spec.choices)}, not {value!r}")
             if spec.limits and not spec.limits[0] <= value <= spec.limits[1]:
-                raise SplatelierError(f"{spec.label} must be from {spec.limits[0]:,} to {spec.limits[1]:,}, not {value}")
+                raise SplatelierError(
+                    f"{spec.label} must be from {spec.limits[0]:,} to {spec.limits[1]:,}, not {value}"
+                )

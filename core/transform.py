@@ -1,11 +1,12 @@
 """Moving splats faithfully: positions, shapes and harmonics together."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array, floats, in_blocks
-from .harmonics import transfer_matrix
+from .harmonics import basis, transfer_matrix
 from .rotations import from_matrices, to_matrices, turned
 from .splats import Splats
 
@@ -24,6 +25,18 @@ def transformed(splats: Splats, matrix: Array) -> Splats:
     return replace(splats, means=means, scales=scales, quats=quats, dc=dc, harmonics=harmonics)
 
 
+def flip_axes(splats: Splats, signs: Any) -> Splats:
+    """Negate some axes, exactly and in place."""
+    x, y, z = signs = floats(signs)
+    splats.means[:] *= signs
+    splats.quats[:] *= floats([1, y * z, x * z, x * y])
+    before, after = basis(0.3, 0.5, 0.7), basis(0.3 * x, 0.5 * y, 0.7 * z)
+    for plane, old, new in zip(splats.harmonics, before, after, strict=False):
+        if old * new < 0:
+            np.negative(plane, out=plane)
+    return splats
+
+
 def _shapes(splats: Splats, linear: Array) -> tuple[Array, Array]:
     stretches = np.linalg.svd(linear, compute_uv=False)
     if stretches[2] > (1 - 1e-5) * stretches[0]:
@@ -31,7 +44,9 @@ def _shapes(splats: Splats, linear: Array) -> tuple[Array, Array]:
         return splats.scales * np.float32(stretches[1]), turned(splats.quats, from_matrices(turn[None])[0])
 
     def decompose(start: int, stop: int) -> tuple[Array, Array]:
-        axes, scales, _ = np.linalg.svd(linear @ (to_matrices(splats.quats[start:stop]) * splats.scales[start:stop, None]))
+        axes, scales, _ = np.linalg.svd(
+            linear @ (to_matrices(splats.quats[start:stop]) * splats.scales[start:stop, None])
+        )
         return floats(scales), from_matrices(axes * np.linalg.det(axes)[:, None, None])
 
     scales, quats = map(np.concatenate, zip(*in_blocks(decompose, len(splats)), strict=True))

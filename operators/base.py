@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import bpy
+from bpy.props import CollectionProperty, StringProperty
 
 from ..core.errors import SplatelierError, notes_to
 from ..scene.objects import is_splat
@@ -66,6 +67,28 @@ class OnSplat:
         else:
             return True
         return False
+
+
+class PicksFiles:
+    """For operators that take `filepath`, or several files from the browser or a drop."""
+
+    __annotations__ = {
+        "filepath": StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"}),
+        "directory": StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"}),
+        "files": CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"}),
+    }
+
+    def paths(self: Any) -> list[Path]:
+        if not (self.filepath or self.directory):
+            raise SplatelierError("Choose a file first")
+        picked = [path_of(self.directory) / file.name for file in self.files if file.name]
+        return picked or [path_of(self.filepath or self.directory)]
+
+    def invoke(self: Any, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if self.filepath or self.directory:
+            return set(self.execute(context))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
 
 
 class Job(Operator):

@@ -1,40 +1,85 @@
-"""Import and export."""
+"""Import and export, from the sidebar, the File menu and by drag and drop."""
 
 import bpy
-from bpy.props import StringProperty
-from bpy_extras.io_utils import ExportHelper, ImportHelper
+from bpy.props import EnumProperty, StringProperty
+from bpy_extras.io_utils import ExportHelper, poll_file_object_drop
 
-from ..core.formats import READERS, WRITERS, read_splats, write_splats
-from ..scene.objects import add_splat, shown_splats
+from ..core.axes import up_axis
+from ..core.formats import READERS, WRITERS, read_splats, splat_name, write_splats
+from ..scene.editing import splats_for_export
+from ..scene.objects import add_splat
 from ..scene.viewing import show_in_colour
-from .base import OnSplat, Operator, path_of
+from .base import OnSplat, Operator, PicksFiles, path_of
+from .editing import UP_AXES
+
+_SUFFIXES = [f".{name.rpartition('.')[2]}" for name in READERS]
 
 
-class ImportSplat(Operator, ImportHelper):
-    """Load a Gaussian splat"""
+class ImportSplat(PicksFiles, Operator):
+    """Load Gaussian splats: PLY, .splat, SPZ, SOG, .ksplat or glTF"""
 
     bl_idname, bl_label = "splatelier.import_splat", "Import Splat"
-    __annotations__ = {"filter_glob": StringProperty(default=";".join(f"*{one}" for one in READERS), options={"HIDDEN"})}
+    __annotations__ = {
+        "filter_glob": StringProperty(default=";".join(f"*{suffix}" for suffix in _SUFFIXES), options={"HIDDEN"}),
+        "up_axis": EnumProperty(name="Up", items=[("FILE", "Automatic", "As the file says, else -Y"), *UP_AXES]),
+    }
 
     def run(self, context: bpy.types.Context) -> None:
-        path = path_of(self.filepath)
-        obj = add_splat(context, read_splats(path), path.stem)
+        loaded = [(splat_name(path), read_splats(path)) for path in self.paths()]  # all, or none if one is bad
         for other in context.selected_objects:
             other.select_set(False)
-        obj.select_set(True)
-        context.view_layer.objects.active = obj
+        for name, splats in loaded:
+            obj = add_splat(context, splats, name, up_axis(splats) if self.up_axis == "FILE" else self.up_axis)
+            obj.select_set(True)
+            context.view_layer.objects.active = obj
         show_in_colour(context)
 
 
 class ExportSplat(OnSplat, Operator, ExportHelper):
-    """Save the active splat as it looks now"""
+    """Save the active splat as it looks now. The name's suffix sets the format"""
 
     bl_idname, bl_label, bl_options = "splatelier.export_splat", "Export Splat", set()
-    changes_it, filename_ext, check_extension = False, ".ply", None
-    __annotations__ = {"filter_glob": StringProperty(default=";".join(f"*{one}" for one in WRITERS), options={"HIDDEN"})}
+    changes_it = False
+    __annotations__ = {
+        "filter_glob": StringProperty(default=";".join(f"*{suffix}" for suffix in WRITERS), options={"HIDDEN"}),
+        "format": EnumProperty(
+            name="Format", items=[(suffix, suffix, "") for suffix in WRITERS], options={"SKIP_SAVE"}
+        ),
+        "up_axis": EnumProperty(
+            name="Up", items=[("FILE", "As Imported", "The splat's own up axis"), *UP_AXES], options={"SKIP_SAVE"}
+        ),
+    }
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        self._shown_format, self.filepath = self.format, bpy.path.clean_name(context.active_object.name) + self.format
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: bpy.types.Context) -> bool:
+        """In the file browser, the format follows a typed suffix, and the suffix a chosen format."""
+        before = self.filepath
+        typed = max((suffix for suffix in WRITERS if before.lower().endswith(suffix)), key=len, default="")
+        if typed and self.format == getattr(self, "_shown_format", self.format):
+            self.format = typed
+        else:
+            self.filepath = before[: len(before) - len(typed)] + self.format
+        self._shown_format = self.format
+        return bool(self.filepath != before)
 
     def run(self, context: bpy.types.Context) -> None:
-        write_splats(shown_splats(context, context.active_object), path_of(self.filepath))
+        obj, path = context.active_object, path_of(self.filepath)
+        write_splats(
+            splats_for_export(context, obj, obj.splatelier.up_axis if self.up_axis == "FILE" else self.up_axis), path
+        )
+        self.report({"INFO"}, f"Saved {path.name}")
 
 
-CLASSES = (ImportSplat, ExportSplat)
+class SPLATELIER_FH_splats(bpy.types.FileHandler):
+    bl_label, bl_import_operator, bl_file_extensions = "Gaussian Splat", ImportSplat.bl_idname, ";".join(_SUFFIXES)
+
+    @classmethod
+    def poll_drop(cls, context: bpy.types.Context) -> bool:
+        return bool(poll_file_object_drop(context))
+
+
+CLASSES = (ImportSplat, ExportSplat, SPLATELIER_FH_splats)

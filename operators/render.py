@@ -46,7 +46,10 @@ def _subject(context: bpy.types.Context) -> Splats:
 
 class Rendering(Job):
     bl_options = set()
-    PROPERTIES = {"view": EnumProperty(name="From", items=_VIEWS), **properties_of(RenderSettings, options={"SKIP_SAVE"})}
+    PROPERTIES = {
+        "view": EnumProperty(name="From", items=_VIEWS),
+        **properties_of(RenderSettings, options={"SKIP_SAVE"}),
+    }
 
     def camera(self, turning: bool = False) -> Camera:
         context = bpy.context
@@ -84,7 +87,9 @@ class RenderPreview(Rendering):
     bl_idname, bl_label = "splatelier.render_preview", "Render Preview"
     __annotations__ = {
         **Rendering.PROPERTIES,
-        "filepath": StringProperty(description="Also write a .png, .jpg or .exr", subtype="FILE_PATH", options={"SKIP_SAVE"}),
+        "filepath": StringProperty(
+            description="Also write a .png, .jpg or .exr", subtype="FILE_PATH", options={"SKIP_SAVE"}
+        ),
     }
 
     def steps(self) -> Steps:
@@ -124,7 +129,9 @@ class RenderToFile(Rendering, ExportHelper):
         # The file browser ends in execute; a second call runs the job without freezing Blender.
         given = {name: getattr(self, name) for name in RenderSettings.names() if self.properties.is_property_set(name)}
         try:
-            bpy.ops.splatelier.render_to_file("INVOKE_DEFAULT", filepath=self.filepath, motion=self.motion, view=self.view, **given)
+            bpy.ops.splatelier.render_to_file(
+                "INVOKE_DEFAULT", filepath=self.filepath, motion=self.motion, view=self.view, **given
+            )
         except RuntimeError:  # the inner call has reported it
             return {"CANCELLED"}
         return {"FINISHED"}
@@ -157,7 +164,9 @@ class RenderToFile(Rendering, ExportHelper):
                     bpy.context.scene.frame_set(number)
                     sent -= {obj.name_full for obj in bpy.data.objects if may_change_with_time(obj)}
                 self.share = (index / len(numbers), f"Frame {index + 1} of {len(numbers)}")
-                yield self.submit(cameras[index] if cameras else self.camera(), numbered(path, number), sent, number == numbers[-1])
+                yield self.submit(
+                    cameras[index] if cameras else self.camera(), numbered(path, number), sent, number == numbers[-1]
+                )
         finally:
             self.share = None
             if not cameras:

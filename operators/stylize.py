@@ -5,14 +5,13 @@ from bpy.props import StringProperty
 from bpy_extras.io_utils import ImportHelper
 
 from ..core.errors import SplatelierError
-from ..core.fingerprint import fingerprint
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
 from ..scene.carriers import set_carrier, set_paint
 from ..scene.engine_access import engine
 from ..scene.layers import active_layer, add_layer, record_recipe
 from ..scene.mix import build_mix
-from ..scene.objects import adopt, original_splats
+from ..scene.objects import SplatReference, adopt, original_splats
 from ..scene.settings import properties_of, settings_from
 from ..scene.styles import picture_of, style_image
 from .base import Job, OnSplat, Operator, Steps, path_of
@@ -43,12 +42,10 @@ class Stylize(OnSplat, Job):
             raise SplatelierError("Choose a style picture first")
         picture = read_style(path_of(self.style)) if self.style else picture_of(image)
         name = path_of(self.style).stem if self.style else image.name
-        settings, uid = settings_from(StylizeSettings, obj.splatelier.settings, self), obj.session_uid
+        settings, reference = settings_from(StylizeSettings, obj.splatelier.settings, self), SplatReference(obj)
         splats = original_splats(obj, bare=True)
         result = yield engine().submit("paint", splats=splats, style=picture, settings=settings)
-        obj = next((one for one in bpy.data.objects if one.session_uid == uid), None)
-        if obj is None or fingerprint(original_splats(obj, bare=True).means) != fingerprint(splats.means):
-            raise SplatelierError("The splat was changed or deleted while it was being painted")
+        obj = reference.unchanged()
         adopt(bpy.context, obj)
         layer = active_layer(obj) or add_layer(obj, name)
         set_carrier(obj, result["carrier"], "")

@@ -12,6 +12,8 @@ from ..core.splats import Splats
 
 BASE, HARMONIC, SCALE, ROTATION = "radiance:base", "radiance:sh_", "scale", "rotation"
 ID = "splat_id"
+SELECTION = ".selection"  # Edit Mode's
+MARKED = "floater"  # shown in a warning colour until the user removes or keeps them
 EXTRA = "file:"  # the prefix of a file's further properties
 
 # Each attribute type's key for foreach_get, values per point, and dtype.

@@ -12,15 +12,23 @@ _FLIP = np.diag([1.0, -1, -1, 1])  # Blender's cameras look down -Z with Y up
 
 def render_size(scene: bpy.types.Scene) -> tuple[int, int]:
     render = scene.render
-    return tuple(max(1, side * render.resolution_percentage // 100) for side in (render.resolution_x, render.resolution_y))
+    return tuple(
+        max(1, side * render.resolution_percentage // 100) for side in (render.resolution_x, render.resolution_y)
+    )
 
 
 def object_camera(context: bpy.types.Context, obj: bpy.types.Object) -> Camera:
     if obj.type != "CAMERA" or obj.data.type not in ("PERSP", "ORTHO"):
         raise SplatelierError(f"{obj.name} is neither a perspective nor an orthographic camera")
-    depsgraph, render, (width, height) = context.evaluated_depsgraph_get(), context.scene.render, render_size(context.scene)
+    depsgraph, render, (width, height) = (
+        context.evaluated_depsgraph_get(),
+        context.scene.render,
+        render_size(context.scene),
+    )
     obj = obj.evaluated_get(depsgraph)
-    projection = obj.calc_matrix_camera(depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y)
+    projection = obj.calc_matrix_camera(
+        depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y
+    )
     view = obj.matrix_world.normalized().inverted_safe()
     return _camera(projection, view, width, height, obj.data.clip_start, obj.data.clip_end)
 

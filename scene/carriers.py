@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..core.carrier import Carrier
 from ..core.harmonics import to_dc
 from . import attributes
+from .objects import own_data
 
 FIRST, COUNT = "carrier:first", "carrier:count"  # on the original
 PARENT, PAINT = "parent", "paint:"  # on the carrier
@@ -17,9 +18,7 @@ PARENT, PAINT = "parent", "paint:"  # on the carrier
 
 def set_carrier(obj: bpy.types.Object, carrier: Carrier, key: str) -> None:
     """Replace the carrier, and with it every layer's paint."""
-    if obj.data.users > 1:
-        obj.data = obj.data.copy()
-    counts = np.bincount(carrier.parents, minlength=len(obj.data.points))
+    counts = np.bincount(carrier.parents, minlength=len(own_data(obj).points))
     attributes.put(obj.data, FIRST, "INT", np.cumsum(counts) - counts)
     attributes.put(obj.data, COUNT, "INT", counts)
     mesh = bpy.data.meshes.new(f".{obj.name} Carrier")

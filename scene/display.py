@@ -1,9 +1,10 @@
 """The Display modifier turns splats into what this Blender can draw: native splats, soft quads or points."""
 
 import bpy
+import numpy as np
 
-from ..core.harmonics import SH_0, basis
-from .attributes import BASE, HARMONIC, ROTATION, SCALE, harmonic_count
+from ..core.harmonics import SH_0, basis, to_dc
+from .attributes import BASE, HARMONIC, MARKED, ROTATION, SCALE, harmonic_count
 from .materials import COLOUR, OFFSET, splat_material
 from .modifiers import DISPLAY, find_modifier, new_input, own_modifier
 from .nodes import Socket, Tree
@@ -20,7 +21,9 @@ def build_display(obj: bpy.types.Object) -> None:
     modifier = own_modifier(obj, DISPLAY)
     if is_new:
         heavy = not NATIVE and len(obj.data.points) > _MOST_GAUSSIANS
-        new_input(modifier, AS_POINTS, "Bool", heavy, description="Draw light points in the viewport; renders stay soft")
+        new_input(
+            modifier, AS_POINTS, "Bool", heavy, description="Draw light points in the viewport; renders stay soft"
+        )
         new_input(
             modifier, PERCENTAGE, "Float", 100.0, subtype="PERCENTAGE", min_value=0, max_value=100,
             description="The share of splats that the viewport draws. Renders and exports always have them all",
@@ -32,10 +35,13 @@ def build_display(obj: bpy.types.Object) -> None:
     tree = Tree(modifier.node_group)
     inputs, in_viewport = tree.node("NodeGroupInput"), tree.node("GeometryNodeIsViewport")
     splats = _thinned(tree, inputs["Geometry"], tree.switch("FLOAT", in_viewport, 100, inputs[PERCENTAGE]))
+    splats = _marked(tree, splats, in_viewport)
     if NATIVE:
         gaussians = _native(tree, splats, inputs[LIT])
     else:
-        quads = tree.switch("GEOMETRY", in_viewport, _facing_quads(tree, splats, harmonic_count(obj.data)), _flat_quads(tree, splats))
+        quads = tree.switch(
+            "GEOMETRY", in_viewport, _facing_quads(tree, splats, harmonic_count(obj.data)), _flat_quads(tree, splats)
+        )
         gaussians = _with_material(tree, quads, "QUADS", inputs[LIT])
     points = _with_material(tree, _points(tree, splats), "POINTS", inputs[LIT])
     tree.finish("NodeGroupOutput", tree.switch("GEOMETRY", in_viewport * inputs[AS_POINTS], gaussians, points))
@@ -50,6 +56,15 @@ def _thinned(tree: Tree, splats: Socket, percentage: Socket) -> Socket:
     dropped = tree.node("FunctionNodeRandomValue", 1 - percentage / 100, data_type="BOOLEAN")
     some = tree.node("GeometryNodeDeleteGeometry", splats, dropped)
     return tree.switch("GEOMETRY", tree.math("LESS_THAN", percentage, 100), splats, some)
+
+
+def _marked(tree: Tree, splats: Socket, in_viewport: Socket) -> Socket:
+    """Floaters are often tiny or faint, so they are drawn opaque and larger."""
+    marked, scale = tree.attribute(MARKED, "BOOLEAN"), tree.attribute(SCALE, "FLOAT_VECTOR")
+    shown = tree.store(splats, BASE, "FLOAT_COLOR", (*to_dc(np.array([1, 0, 0.6])), 1), marked)
+    ball = tree.math("DOT_PRODUCT", scale, (0.5, 0.5, 0.5)) * (1, 0.98, 0.96)
+    shown = tree.store(shown, SCALE, "FLOAT_VECTOR", ball, marked)
+    return tree.switch("GEOMETRY", in_viewport * tree.sample(splats, "BOOLEAN", marked["Exists"], 0), splats, shown)
 
 
 def _with_material(tree: Tree, geometry: Socket, shape: str, lit: Socket) -> Socket:

@@ -27,7 +27,9 @@ def splat_material(shape: str, lit: bool) -> bpy.types.Material:
     if shape == "QUADS":
         offset = tree.node("ShaderNodeAttribute", attribute_name=OFFSET)["Vector"]
         falloff = tree.math("EXPONENT", tree.math("DOT_PRODUCT", offset, offset) * -0.5)
-        shader = tree.node("ShaderNodeMixShader", stored["Alpha"] * falloff, tree.node("ShaderNodeBsdfTransparent"), shader)
+        shader = tree.node(
+            "ShaderNodeMixShader", stored["Alpha"] * falloff, tree.node("ShaderNodeBsdfTransparent"), shader
+        )
     tree.finish("ShaderNodeOutputMaterial", shader)
     return material
 

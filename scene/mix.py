@@ -33,9 +33,13 @@ def build_mix(obj: bpy.types.Object) -> None:
         splats, row = _children(tree, splats, carrier, tree.math("GREATER_THAN", sum(weights), 0))
     base = colour = tree.attribute(BASE, "FLOAT_COLOR")
     for layer, weight in zip(layers, weights, strict=True):
-        colour = tree.mix(weight, colour, tree.sample(carrier, "FLOAT_VECTOR", tree.attribute(PAINT + layer.key, "FLOAT_VECTOR"), row))
+        colour = tree.mix(
+            weight, colour, tree.sample(carrier, "FLOAT_VECTOR", tree.attribute(PAINT + layer.key, "FLOAT_VECTOR"), row)
+        )
     painted = tree.store(splats, BASE, "FLOAT_COLOR", tree.colour(colour, tree.alpha(base)))
-    tree.finish("NodeGroupOutput", tree.switch("GEOMETRY", tree.math("GREATER_THAN", sum(strengths), 0), original, painted))
+    tree.finish(
+        "NodeGroupOutput", tree.switch("GEOMETRY", tree.math("GREATER_THAN", sum(strengths), 0), original, painted)
+    )
 
 
 def _fade_harmonics(tree: Tree, splats: Socket, layers: list[Any], weights: list[Socket], count: int) -> Socket:

@@ -1,5 +1,7 @@
 """Finding our two modifiers, and reading and writing their inputs in every Blender version."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -67,3 +69,15 @@ def set_input(modifier: bpy.types.NodesModifier, key: str, value: Any) -> None:
     else:
         owner[name[2:-2]] = float(value) if input_socket(modifier, key).socket_type == "NodeSocketFloat" else value
     modifier.id_data.update_tag()
+
+
+@contextmanager
+def switched_off(modifier: bpy.types.Modifier | None) -> Iterator[None]:
+    shown = modifier and modifier.show_viewport
+    try:
+        if modifier and shown:
+            modifier.show_viewport = False
+        yield
+    finally:
+        if modifier and shown:
+            modifier.show_viewport = True

@@ -71,7 +71,9 @@ class Tree:
             socket.default_value = (value,) * 3 if spread else value
 
     def math(self, operation: str, *values: Any) -> Socket:
-        return self.node("ShaderNodeVectorMath" if any(map(_is_vector, values)) else "ShaderNodeMath", *values, operation=operation)
+        return self.node(
+            "ShaderNodeVectorMath" if any(map(_is_vector, values)) else "ShaderNodeMath", *values, operation=operation
+        )
 
     def whole(self, operation: str, *values: Any) -> Socket:
         """Integer arithmetic: floats cannot count beyond 16 million."""

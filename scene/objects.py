@@ -2,21 +2,20 @@
 
 import json
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.axes import up_axis, upright
+from ..core.axes import upright
 from ..core.errors import SplatelierError
+from ..core.fingerprint import fingerprint
 from ..core.formats import ply
 from ..core.splats import Splats
 from . import attributes
 from .display import build_display
-from .modifiers import DISPLAY, find_modifier
+from .modifiers import DISPLAY, find_modifier, switched_off
 
 FORMAT_VERSION = 1  # of everything that we keep in a .blend file; docs/architecture.md lays it out
 
@@ -32,7 +31,7 @@ def _is_raw_ply(data: bpy.types.ID) -> bool:
     return "f_dc_0" in data.attributes and "rot_0" in data.attributes
 
 
-def add_splat(context: bpy.types.Context, splats: Splats, name: str) -> bpy.types.Object:
+def add_splat(context: bpy.types.Context, splats: Splats, name: str, up_axis: str) -> bpy.types.Object:
     """A new object in the active collection, standing upright."""
     if hasattr(cloud := bpy.data.pointclouds.new(name), "resize"):
         cloud.resize(len(splats))
@@ -45,7 +44,7 @@ def add_splat(context: bpy.types.Context, splats: Splats, name: str) -> bpy.type
         context.collection.objects.link(obj)
         _convert_to_points(context, obj)
     _fill(obj, splats)
-    set_up_axis(obj, up_axis(splats))
+    set_up_axis(obj, up_axis)
     return obj
 
 
@@ -91,9 +90,9 @@ def _number_points(obj: bpy.types.Object) -> None:
 
 
 def set_up_axis(obj: bpy.types.Object, axis: str) -> None:
-    """Choose the file's up axis anew, and keep the user's own transform."""
-    change = upright(obj.splatelier.up_axis).T @ upright(axis)
-    obj.matrix_basis = obj.matrix_basis @ Matrix(change).to_4x4()
+    """Turn the object about its origin, so that the file's `axis` points where its former up axis did."""
+    place, turn = obj.matrix_basis.to_translation(), Matrix(upright(axis) @ upright(obj.splatelier.up_axis).T)
+    obj.matrix_basis = Matrix.Translation(place) @ (turn @ obj.matrix_basis.to_3x3()).to_4x4()
     obj.splatelier.up_axis = axis
 
 
@@ -107,7 +106,7 @@ def shown_splats(context: bpy.types.Context, obj: bpy.types.Object) -> Splats:
     display = find_modifier(obj, DISPLAY)
     if not any(one.show_viewport for one in obj.modifiers if one != display):
         return original_splats(obj)
-    with _switched_off(display):
+    with switched_off(display):
         evaluated = obj.evaluated_get(context.evaluated_depsgraph_get())
         if not evaluated.is_evaluated:
             raise SplatelierError(f"{obj.name} is disabled in viewports, so Blender does not run its modifiers")
@@ -116,20 +115,35 @@ def shown_splats(context: bpy.types.Context, obj: bpy.types.Object) -> Splats:
         return _read(obj, evaluated.data, bare=False)
 
 
-@contextmanager
-def _switched_off(modifier: bpy.types.Modifier | None) -> Iterator[None]:
-    shown = modifier and modifier.show_viewport
-    try:
-        if modifier and shown:
-            modifier.show_viewport = False
-        yield
-    finally:
-        if modifier and shown:
-            modifier.show_viewport = True
+class SplatReference:
+    """Finds an object again after the user has had time to delete or edit it, or to undo."""
+
+    def __init__(self, obj: bpy.types.Object) -> None:
+        self._name, self._uid, self._state = obj.name, obj.session_uid, self._fingerprint(obj)
+
+    def unchanged(self) -> bpy.types.Object:
+        obj = next((one for one in bpy.context.view_layer.objects if one and one.session_uid == self._uid), None)
+        if not is_splat(obj) or obj.mode != "OBJECT" or self._fingerprint(obj) != self._state:
+            raise SplatelierError(f"{self._name} was edited or removed meanwhile, so the result no longer fits it")
+        return obj
+
+    @staticmethod
+    def _fingerprint(obj: bpy.types.Object) -> str:
+        names = ("position", attributes.SCALE, attributes.ROTATION, attributes.BASE)
+        return fingerprint(*(attributes.get(obj.data, name) for name in names if name in obj.data.attributes))
+
+
+def own_data(obj: bpy.types.Object) -> bpy.types.PointCloud:
+    """The object's points, copied first if a linked duplicate shares them."""
+    if obj.data.users - obj.data.use_fake_user > 1:
+        obj.data = obj.data.copy()
+    return obj.data
 
 
 def _raw_names(data: bpy.types.ID) -> list[str]:
-    return [one.name for one in data.attributes if one.name.startswith(("f_dc_", "f_rest_", "opacity", "scale_", "rot_"))]
+    return [
+        one.name for one in data.attributes if one.name.startswith(("f_dc_", "f_rest_", "opacity", "scale_", "rot_"))
+    ]
 
 
 def _read(obj: bpy.types.Object, data: bpy.types.ID, bare: bool) -> Splats:
@@ -138,7 +152,9 @@ def _read(obj: bpy.types.Object, data: bpy.types.ID, bare: bool) -> Splats:
     if _is_raw_ply(data):
         columns = dict(zip("xyz", attributes.get(data, "position").T, strict=True))
         columns |= {name: attributes.get(data, name) for name in _raw_names(data)}
-        return ply.decode(np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray), list(columns))
+        return ply.decode(
+            np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray), list(columns)
+        )
     if not attributes.has_splats(data):
         raise SplatelierError(f"A modifier on {obj.name} has removed its splat attributes")
     splats, info = attributes.get_splats(data, bare), json.loads(obj.splatelier.file_info or "{}")

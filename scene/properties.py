@@ -49,6 +49,7 @@ class SplatelierObject(bpy.types.PropertyGroup):
         "up_axis": StringProperty(default="+Z"),
         "carrier": PointerProperty(type=bpy.types.Object),
         "carrier_key": StringProperty(),
+        "crop_object": PointerProperty(type=bpy.types.Object, name="Crop Shape"),
         "settings": PointerProperty(type=SplatelierStylize),
         "layers": CollectionProperty(type=SplatelierLayer),
         "active_layer_index": IntProperty(name="Active Layer", min=0, options=set()),
@@ -56,7 +57,10 @@ class SplatelierObject(bpy.types.PropertyGroup):
 
 
 class SplatelierScene(bpy.types.PropertyGroup):
-    __annotations__ = {"style": PointerProperty(type=bpy.types.Image, name="Style"), "render": PointerProperty(type=SplatelierRender)}
+    __annotations__ = {
+        "style": PointerProperty(type=bpy.types.Image, name="Style"),
+        "render": PointerProperty(type=SplatelierRender),
+    }
 
 
 CLASSES = (SplatelierStylize, SplatelierRender, SplatelierStyle, SplatelierLayer, SplatelierObject, SplatelierScene)

@@ -20,7 +20,9 @@ def properties_of(kind: type[Settings], update: Callable[..., None] | None = Non
             shared["update"] = update
         if spec.choices:
             items = [(value, value.replace("-", " ").title(), meaning) for value, meaning in spec.choices.items()]
-            items = [(value, label.upper() if value in ("cpu", "cuda", "mps") else label, tip) for value, label, tip in items]
+            items = [
+                (value, label.upper() if value in ("cpu", "cuda", "mps") else label, tip) for value, label, tip in items
+            ]
             made[name] = props.EnumProperty(items=items, **shared)
         elif isinstance(default, bool):
             made[name] = props.BoolProperty(**shared)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..core.arrays import Array
+from ..core.colour import to_srgb
 from ..core.errors import SplatelierError
 from ..core.fingerprint import fingerprint
 from ..core.stylize.style_picture import read_style, reduced
@@ -44,8 +45,7 @@ def picture_of(image: bpy.types.Image) -> Array:
     image.pixels.foreach_get(pixels.reshape(-1))
     pixels = np.nan_to_num(pixels[::-1]).clip(0, 1)
     if image.is_float:
-        linear = pixels[..., :3]
-        pixels[..., :3] = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+        pixels[..., :3] = to_srgb(pixels[..., :3])
     try:
         return reduced(Image.fromarray(np.rint(pixels * 255).astype(np.uint8)))
     except ValueError as error:

@@ -26,7 +26,9 @@ def random_splats(count=200, degree=0, seed=0):
 def ball(count=3000, degree=0):
     """A closed unit sphere, with smooth colours."""
     points = sphere_points(count)
-    splats = Splats.plain(points, np.array([2.5, 2.4, 2.3]) / count**0.5, (1, 0, 0, 0), 0.9, 0.5 + 0.4 * np.sin(3 * points))
+    splats = Splats.plain(
+        points, np.array([2.5, 2.4, 2.3]) / count**0.5, (1, 0, 0, 0), 0.9, 0.5 + 0.4 * np.sin(3 * points)
+    )
     return replace(splats, harmonics=random_splats(count, degree).harmonics * np.float32(0.3))
 
 

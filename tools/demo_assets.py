@@ -31,7 +31,9 @@ def _surface(place: Patch, tint: Patch, random: np.random.Generator) -> Splats:
 
 
 def _turned(radius: Callable[[Array], Array], height: Callable[[Array], Array], at: tuple[float, ...]) -> Patch:
-    return lambda u, v: np.stack([radius(v) * np.cos(2 * np.pi * u), radius(v) * np.sin(2 * np.pi * u), height(v)], 1) + at
+    return lambda u, v: (
+        np.stack([radius(v) * np.cos(2 * np.pi * u), radius(v) * np.sin(2 * np.pi * u), height(v)], 1) + at
+    )
 
 
 def _fruit(size: float, x: float, y: float) -> Patch:

@@ -1,10 +1,10 @@
 """Run a task in the checkout's own environment, which is made on first use.
 
-    python tools/run.py demo                 paint a generated scene, and write it to demo/
-    python tools/run.py test [PYTEST ARGS]   run the tests
-    python tools/run.py lint                 run ruff and mypy
-    python tools/run.py build [ARGS]         make the extension zips in dist/
-    python tools/run.py bench [ARGS]         measure speed
+python tools/run.py demo                 paint a generated scene, and write it to demo/
+python tools/run.py test [PYTEST ARGS]   run the tests
+python tools/run.py lint                 run ruff and mypy
+python tools/run.py build [ARGS]         make the extension zips in dist/
+python tools/run.py bench [ARGS]         measure speed
 """
 
 import hashlib

@@ -117,7 +117,9 @@ def painting_loss(network: CompactNetwork, vgg: Vgg, batch: list[Tensor]) -> tup
     painted = painted.clamp(0, 1)
     pictures = painted.unflatten(1, (CONTENT_SIZE, CONTENT_SIZE)).permute(0, 3, 1, 2)
     layers, half_size_layers = map(vgg, both_sizes(pictures))
-    distances = torch.stack([GramDistance.apply(as_rows(x), g) for x, g in zip(layers + half_size_layers, grams, strict=True)])
+    distances = torch.stack(
+        [GramDistance.apply(as_rows(x), g) for x, g in zip(layers + half_size_layers, grams, strict=True)]
+    )
     style_loss = torch.lerp(*(distances.mean(1).view(2, -1) @ torch.tensor(LAYER_WEIGHTS)), HALF_SIZE_SHARE)
     kept = (unit_features(layers[-1]) * content_features).sum((1, 2))
     content_weight = CONTENT_WEIGHTS[0] * (CONTENT_WEIGHTS[1] / CONTENT_WEIGHTS[0]) ** detail

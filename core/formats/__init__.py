@@ -1,8 +1,14 @@
-"""Splat files. `read_splats` and `write_splats` choose the format by suffix."""
+"""Splat files. `read_splats` and `write_splats` choose the format by suffix.
 
+In memory a splat is in the frame of 3DGS PLY, right-down-forward; formats with another frame are turned on the way.
+"""
+
+import struct
+import zlib
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -12,21 +18,62 @@ from ..splats import Splats
 from .checks import FormatError
 
 # Suffix -> module. The longest suffix that matches wins.
-READERS = {".ply": "ply", ".splat": "splat"}
-WRITERS = {".ply": "ply", ".splat": "splat"}
+READERS = {
+    ".ply": "ply",
+    ".splat": "splat",
+    ".spz": "spz",
+    ".sog": "sog",
+    ".ksplat": "ksplat",
+    ".glb": "gltf",
+    ".gltf": "gltf",
+    "meta.json": "sog",
+}
+WRITERS = {
+    ".ply": "ply",
+    ".compressed.ply": "compressed_ply",
+    ".splat": "splat",
+    ".spz": "spz",
+    ".sog": "sog_writer",
+    ".glb": "gltf",
+}
+
+_SIGNATURES = {
+    b"ply\n": ".ply",
+    b"ply\r": ".ply",
+    b"\x1f\x8b\x08\x00": ".spz",
+    b"NGSP": ".spz",
+    b"PK\x03\x04": ".sog",
+    b"glTF": ".glb",
+}
+# What the libraries and our own look-ups raise on a file that is not laid out as its format says.
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RuntimeError,
+    EOFError,
+    struct.error,
+    zlib.error,
+    BadZipFile,
+)
 
 
 def read_splats(path: Path | str) -> Splats:
     """Rows that hold NaNs or infinities are dropped, with a note."""
     path = Path(path)
     try:
-        path.stat()
         with np.errstate(all="ignore"):
-            splats: Splats = _module(path, READERS).read(path)
+            splats: Splats = _reader(path).read(path)
     except OSError as error:
         raise SplatelierError(f"Cannot read {path}: {error.strerror or error}") from error
     except FormatError as error:
         raise SplatelierError(f"Cannot read {path}: {error}") from error
+    except _DAMAGE as error:
+        raise SplatelierError(
+            f"Cannot read {path}: it is cut short or damaged ({type(error).__name__}: {error})"
+        ) from error
     finite = splats.finite_rows()
     if finite.all():
         return splats
@@ -55,6 +102,26 @@ def write_splats(splats: Splats, path: Path | str) -> None:
         raise SplatelierError(f"Cannot write {path}: {error}") from error
     if losses:
         note(f"{Path(path).name}: this format cannot hold {', '.join(losses)}")
+
+
+def splat_name(path: Path) -> str:
+    """A file's name without its format's suffixes."""
+    if path.name.lower().endswith("meta.json"):
+        return path.resolve().parent.name
+    return path.name if path.is_dir() else path.stem.removesuffix(".compressed")
+
+
+def _reader(path: Path) -> ModuleType:
+    if path.is_dir():
+        return import_module(".sog", __package__)
+    with path.open("rb") as file:
+        start = file.read(4)
+    if not start:
+        raise FormatError("it is empty")
+    module, suffix = _module(path, READERS), _SIGNATURES.get(start)
+    if suffix and not module.__name__.endswith(f".{READERS[suffix]}"):
+        raise FormatError(f"its suffix is wrong: it looks like a {suffix} file")
+    return module
 
 
 def _module(path: Path, table: dict[str, str]) -> ModuleType:

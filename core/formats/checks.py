@@ -1,5 +1,7 @@
 """What every format checks before it trusts a file, and what it reports of a splat that it cannot hold."""
 
+from pathlib import Path
+
 from ..harmonics import COUNTS
 from ..splats import MAX_SPLATS, Splats
 
@@ -16,6 +18,28 @@ def check_count(count: int) -> None:
 def check_size(present: int, needed: int) -> None:
     if present < needed:
         raise FormatError(f"it is cut short or its count is false: it needs {needed:,} bytes and has {present:,}")
+
+
+def check_plausible(count: int, size: int) -> None:
+    """Real files spend over 4 bytes on a splat. One that spends next to none would only fill the memory."""
+    if count > 200_000 + size:
+        raise FormatError(
+            f"its count is false, or it is a decompression bomb: {size:,} bytes cannot hold {count:,} splats"
+        )
+
+
+def check_not_empty(splats: Splats) -> None:
+    if len(splats) == 0:
+        raise FormatError("the splat is empty")
+
+
+def file_within(folder: Path, name: str) -> Path:
+    """A file that another file names."""
+    if Path(name).anchor or ".." in Path(name).parts:
+        raise FormatError(f"it names {name}, which is outside its folder")
+    if not (folder / name).is_file():
+        raise FormatError(f"it names {name}, which is missing")
+    return folder / name
 
 
 def common_losses(splats: Splats, degree: int, antialiased: bool = False) -> list[str]:

@@ -13,8 +13,9 @@ from ..arrays import Array, floats, in_blocks
 from ..harmonics import COUNTS
 from ..rotations import normalised
 from ..splats import Splats
+from . import compressed_ply
 from .checks import FormatError
-from .coding import log_scales, logit, sigmoid
+from .coding import empty_splats, log_scales, logit, sigmoid
 from .ply_file import BinaryRows, PlyFile, comments_of
 
 _MEANS, _DC, _OPACITY = ["x", "y", "z"], ["f_dc_0", "f_dc_1", "f_dc_2"], ["opacity"]
@@ -25,6 +26,8 @@ _BLOCK = 4096  # rows that stay in the cache while their columns are pulled apar
 
 def read(path: Path) -> Splats:
     with PlyFile(path) as ply:
+        if compressed_ply.is_compressed(ply):
+            return replace(compressed_ply.decode(ply), meta=ply.meta())
         _check_kind(ply, names := ply.names("vertex"))
         return replace(decode(ply.rows("vertex"), names), meta=ply.meta())
 
@@ -50,8 +53,8 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
     if len(rest) not in [3 * count for count in COUNTS] or not set(rest) <= set(names):
         raise FormatError("its f_rest properties make no whole degree: expected 0, 9, 24, 45 or 72, from f_rest_0")
     count, used = len(rows), [*_MEANS, *_DC, *_OPACITY, *_SCALES[: 3 - flat], *_QUATS, *rest]
-    shapes = [(count, 3), (count, 3), (count, 4), (count,), (count, 3), (len(rest) // 3, count, 3)]
-    means, scales, quats, opacities, dc, harmonics = (np.empty(shape, np.float32) for shape in shapes)
+    splats = empty_splats(count, len(rest) // 3)
+    means, scales, quats, dc = splats.means, splats.scales, splats.quats, splats.dc
     extras = {name: np.empty(count, rows.dtype[name].newbyteorder("=")) for name in names if name not in used}
 
     def decode_block(start: int, stop: int) -> None:
@@ -62,10 +65,10 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
 
         with np.errstate(all="ignore"):
             means[here], dc[here], quats[here] = columns(_MEANS), columns(_DC), normalised(floats(columns(_QUATS)))
-            opacities[here] = sigmoid(floats(block["opacity"]))
+            splats.opacities[here] = sigmoid(floats(block["opacity"]))
             scales[here, : 3 - flat] = np.exp(floats(columns(_SCALES[: 3 - flat])))
         for channel, values in enumerate(np.split(columns(rest), 3, axis=1) if rest else ()):
-            harmonics[:, here, channel] = values.T
+            splats.harmonics[:, here, channel] = values.T
         for name, values in extras.items():
             values[here] = block[name]
 
@@ -73,7 +76,7 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
         in_blocks(decode_block, count, block=_BLOCK)
     if flat:
         scales[:, 2] = _THINNESS * np.minimum(scales[:, 0], scales[:, 1])
-    return Splats(means, scales, quats, opacities, dc, harmonics, extras)
+    return replace(splats, extras=extras)
 
 
 def write(splats: Splats, file: BinaryIO) -> list[str]:

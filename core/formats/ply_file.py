@@ -10,12 +10,13 @@ import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError
 
 from ..arrays import Array
+from ..axes import DEFAULT_UP, up_axis
 from ..splats import Splats
 from .checks import FormatError, check_count, check_size
 
 _LONGEST_HEADER = 1 << 20
 _ANTIALIASED = re.compile(r"SplatRenderMode:?\s*mip|(postshot\.)?anti_?alias(ed|ing)(\s*[:= ]\s*(1|true))?\s*$", re.I)
-_VERTICAL = re.compile(r"Vertical axis:\s*([xyz])\s*$", re.I)
+_VERTICAL = re.compile(r"Vertical axis:\s*([xyz])\s*$|Up axis: ([+-][XYZ])$", re.I)  # Brush's, and ours
 _BRUSH_UP = {"x": "+X", "y": "-Y", "z": "-Z"}  # what Brush means by each letter
 
 
@@ -61,7 +62,7 @@ class PlyFile:
         meta: dict[str, Any] = {"comments": comments} if comments else {}
         if any(_ANTIALIASED.match(line) for line in comments):
             meta["antialiased"] = True
-        return meta | {"up": _BRUSH_UP[found[1].lower()] for line in comments if (found := _VERTICAL.match(line))}
+        return meta | ({"up": up} if (up := _named_up(comments)) else {})
 
     def rows(self, name: str) -> Array | BinaryRows:
         element = self._header[name]
@@ -72,9 +73,13 @@ class PlyFile:
             return self._parsed_rows(earlier, element)
         sizes = [one.count * one.dtype().itemsize for one in (*earlier, element)]
         check_size(self._size, self._body + sum(sizes))
-        if element is self._header.elements[-1] and self._size - self._body - sum(sizes) >= max(8, element.dtype().itemsize):
+        if element is self._header.elements[-1] and self._size - self._body - sum(sizes) >= max(
+            8, element.dtype().itemsize
+        ):
             raise FormatError(f"its count is false: more data follows the {element.count:,} rows that it declares")
-        return BinaryRows(self._file, self._body + sum(sizes[:-1]), element.dtype(self._header.byte_order), element.count)
+        return BinaryRows(
+            self._file, self._body + sum(sizes[:-1]), element.dtype(self._header.byte_order), element.count
+        )
 
     def _parsed_rows(self, earlier: tuple[PlyElement, ...], element: PlyElement) -> Array:
         check_size(self._size, self._body + sum(one.count * len(one.properties) for one in (*earlier, element)))
@@ -106,7 +111,14 @@ def comments_of(splats: Splats) -> list[str]:
     lines = [f"SH degree: {splats.sh_degree}" if line.startswith("SH degree:") else line for line in lines]
     if splats.antialiased and not any(_ANTIALIASED.match(line) for line in lines):
         lines.append("SplatRenderMode: mip")
+    if (_named_up(lines) or DEFAULT_UP) != up_axis(splats):
+        lines = [*(line for line in lines if not _VERTICAL.match(line)), f"Up axis: {up_axis(splats)}"]
     return lines
+
+
+def _named_up(comments: list[str]) -> str | None:
+    found = next(filter(None, map(_VERTICAL.match, comments)), None)
+    return found and (_BRUSH_UP[found[1].lower()] if found[1] else found[2].upper())
 
 
 def _has_lists(element: PlyElement) -> bool:

@@ -9,7 +9,7 @@ from ..arrays import Array, floats, in_blocks, lengths, unit
 from ..harmonics import to_dc
 from ..rotations import normalised
 from ..splats import Splats
-from .checks import FormatError, check_count, common_losses
+from .checks import FormatError, check_count, check_not_empty, common_losses
 from .coding import to_bytes
 
 ROW = np.dtype([("mean", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("quat", "u1", 4)])
@@ -26,12 +26,13 @@ def read(path: Path) -> Splats:
     if (scales < 0).mean() > 0.1 or (np.abs(lengths(quats) - 128) > 16).mean() > 0.5:
         raise FormatError("it does not hold .splat rows; its suffix may be wrong")
     harmonics = np.empty((0, count, 3), np.float32)
-    return Splats(floats(rows["mean"]), np.abs(scales), normalised(quats), floats(rgba[:, 3]), to_dc(rgba[:, :3]), harmonics)
+    return Splats(
+        floats(rows["mean"]), np.abs(scales), normalised(quats), floats(rgba[:, 3]), to_dc(rgba[:, :3]), harmonics
+    )
 
 
 def write(splats: Splats, file: BinaryIO) -> list[str]:
-    if len(splats) == 0:
-        raise FormatError("the splat is empty")
+    check_not_empty(splats)
     rows, colours = np.empty(len(splats), ROW), splats.colours
     rows["mean"], rows["scale"] = splats.means, splats.scales
     rows["rgba"] = to_bytes(255 * np.column_stack([colours, splats.opacities]))

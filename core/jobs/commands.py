@@ -1,6 +1,7 @@
 """Each command's arguments and work. Heavy imports wait until the input has proved good."""
 
 import argparse
+import json
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from ..render.framing import centre_of, framed, orbit, subject_points
 from ..render.outputs import check_picture_output, is_video, needs_geometry, write_still
 from ..render.settings import RenderSettings
 from ..settings import Settings
+from ..splats import join
 from ..stylize.settings import StylizeSettings
 
 S = TypeVar("S", bound=Settings)
@@ -36,7 +38,9 @@ def settings_from(args: argparse.Namespace, kind: type[S]) -> S:
 def _declare_stylize(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="the splat")
     parser.add_argument("--style", type=Path, required=True, help="the picture")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the painted splat; its suffix sets the format")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="the painted splat; its suffix sets the format"
+    )
     add_settings(parser, StylizeSettings)
 
 
@@ -54,7 +58,9 @@ def _stylize(args: argparse.Namespace, progress: Progress) -> None:
 
 def _declare_render(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="the splat")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="a .png, .jpg or .exr still, or an .mp4 turntable")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="a .png, .jpg or .exr still, or an .mp4 turntable"
+    )
     for name, meaning in (
         ("eye", "where the camera stands (default: where it sees the whole subject)"),
         ("target", "what it looks at (default: the subject's centre)"),
@@ -62,9 +68,13 @@ def _declare_render(parser: argparse.ArgumentParser) -> None:
     ):
         parser.add_argument(f"--{name}", type=float, nargs=3, metavar=("X", "Y", "Z"), help=meaning)
     parser.add_argument("--fov", type=float, default=45, help="the vertical angle of view in degrees (default: 45)")
-    parser.add_argument("--size", type=int, nargs=2, default=(1024, 1024), metavar=("W", "H"), help="(default: 1024 1024)")
+    parser.add_argument(
+        "--size", type=int, nargs=2, default=(1024, 1024), metavar=("W", "H"), help="(default: 1024 1024)"
+    )
     parser.add_argument("--turntable", action="store_true", help="turn once about the target, into numbered pictures")
-    parser.add_argument("--fps", type=int, default=30, choices=range(1, 241), metavar="N", help="of a video (default: 30)")
+    parser.add_argument(
+        "--fps", type=int, default=30, choices=range(1, 241), metavar="N", help="of a video (default: 30)"
+    )
     add_settings(parser, RenderSettings)
 
 
@@ -88,4 +98,43 @@ def _render(args: argparse.Namespace, progress: Progress) -> None:
         write_still(render_shot(scene, camera, settings, needs_geometry(args.output)), args.output)
 
 
-COMMANDS = {"stylize": (_declare_stylize, _stylize), "render": (_declare_render, _render)}
+def _declare_convert(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", type=Path, nargs="+", metavar="input", help="splats; several are joined")
+    parser.add_argument("output", type=Path, help="its suffix sets the format")
+
+
+def _convert(args: argparse.Namespace, progress: Progress) -> None:
+    """Convert a splat to another format, or join several."""
+    check_splat_output(args.output, *args.inputs)
+    write_splats(join([read_splats(path) for path in args.inputs]), args.output)
+
+
+def _declare_info(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, help="the splat")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _info(args: argparse.Namespace, progress: Progress) -> None:
+    """Say what a splat file holds."""
+    splats = read_splats(args.input)
+    facts = {
+        "count": len(splats),
+        "sh_degree": splats.sh_degree,
+        "antialiased": splats.antialiased,
+        "up": up_axis(splats),
+        "min": [float(f"{axis.min():.7g}") for axis in splats.means.T if len(axis)],
+        "max": [float(f"{axis.max():.7g}") for axis in splats.means.T if len(axis)],
+        "extras": list(splats.extras),
+        "comments": splats.meta.get("comments", []),
+    }
+    print(
+        json.dumps(facts) if args.json else "\n".join(f"{name:12} {json.dumps(fact)}" for name, fact in facts.items())
+    )
+
+
+COMMANDS = {
+    "stylize": (_declare_stylize, _stylize),
+    "render": (_declare_render, _render),
+    "convert": (_declare_convert, _convert),
+    "info": (_declare_info, _info),
+}

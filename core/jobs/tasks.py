@@ -24,12 +24,22 @@ _staged: dict[str, Splats] = {}  # the splats of the sequence that is being rend
 def paint(splats: Splats, style: Array, settings: StylizeSettings, progress: Progress) -> dict[str, Any]:
     from ..stylize.pipeline import Canvas
 
-    key = fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc), replace(settings, detail=0)
+    key = (
+        fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc),
+        replace(settings, detail=0),
+    )
     if key not in _prepared:
         _prepared.clear()
         _prepared[key] = Canvas(splats, settings, part(progress, 0, 0.85))
     colours = _prepared[key].paint(style, settings, part(progress, 0.85, 1))
     return {"carrier": Carrier.unrefined(len(splats)), "colours": colours}
+
+
+def find_floaters(points: Array, percentile: float, progress: Progress) -> Array:
+    from ..stylize.filtering import keep_mask
+
+    progress(0.3, "Finding floaters")
+    return ~keep_mask(points, percentile)
 
 
 def render(

@@ -23,7 +23,14 @@ _BATCH = 64
 
 @inlined
 def ellipse(rows: Array, slot: int) -> Any:
-    return rows[slot, U], rows[slot, V], rows[slot, CONIC], rows[slot, CONIC + 1], rows[slot, CONIC + 2], rows[slot, OPACITY]
+    return (
+        rows[slot, U],
+        rows[slot, V],
+        rows[slot, CONIC],
+        rows[slot, CONIC + 1],
+        rows[slot, CONIC + 2],
+        rows[slot, OPACITY],
+    )
 
 
 @inlined
@@ -46,7 +53,15 @@ def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array
 
 @kernel
 def _blend(
-    start: int, stop: int, rows: Array, across: int, starts: Array, entries: Array, limit: Array, picture: Array, shares: Array
+    start: int,
+    stop: int,
+    rows: Array,
+    across: int,
+    starts: Array,
+    entries: Array,
+    limit: Array,
+    picture: Array,
+    shares: Array,
 ) -> None:
     channels = picture.shape[2] - 1
     stride = _SUMS + channels * WIDTH

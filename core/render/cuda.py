@@ -29,7 +29,15 @@ def project(splats: Splats, constants: tuple[Any, ...], rows: Array, sources: Ar
 
 @cuda.jit
 def _project(
-    means: Array, scales: Array, quats: Array, opacities: Array, dc: Array, harmonics: Array, constants: Any, rows: Array, seen: Array
+    means: Array,
+    scales: Array,
+    quats: Array,
+    opacities: Array,
+    dc: Array,
+    harmonics: Array,
+    constants: Any,
+    rows: Array,
+    seen: Array,
 ) -> None:
     i = cuda.grid(1)
     if i < len(seen):
@@ -46,7 +54,9 @@ def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array
 
 
 @cuda.jit
-def _blend(rows: Array, starts: Array, entries: Array, limit: Array, across: int, picture: Array, shares: Array) -> None:
+def _blend(
+    rows: Array, starts: Array, entries: Array, limit: Array, across: int, picture: Array, shares: Array
+) -> None:
     x, y = cuda.grid(2)
     if y >= picture.shape[0] or x >= picture.shape[1]:
         return

@@ -32,7 +32,9 @@ def centre_of(points: Array) -> Array:
     return (points.min(axis=0) + points.max(axis=0)) / 2
 
 
-def framed(splats: Splats, fov: float, width: int, height: int, up: Array | None = None, turning: bool = False) -> Camera:
+def framed(
+    splats: Splats, fov: float, width: int, height: int, up: Array | None = None, turning: bool = False
+) -> Camera:
     """From the front and a little above. If `turning`, far enough back for a whole turn."""
     _, ahead, file_up = upright(up_axis(splats))
     up = file_up if up is None else unit(np.asarray(up, float))

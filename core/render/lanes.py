@@ -41,7 +41,9 @@ def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(context.make_array(kind)(context, builder, array).data, [index]), _FLOATS.as_pointer())
+    return builder.bitcast(
+        builder.gep(context.make_array(kind)(context, builder, array).data, [index]), _FLOATS.as_pointer()
+    )
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -53,13 +55,17 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The values of a contiguous float32 array from the flat `index` on."""
-    return LANES(array, types.intp), lambda context, builder, _, values: builder.load(_pointer(context, builder, array, *values), align=4)
+    return LANES(array, types.intp), lambda context, builder, _, values: builder.load(
+        _pointer(context, builder, array, *values), align=4
+    )
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(_spread(context, builder, lanes, values[2]), _pointer(context, builder, array, *values[:2]), align=4)
+        builder.store(
+            _spread(context, builder, lanes, values[2]), _pointer(context, builder, array, *values[:2]), align=4
+        )
 
     return types.void(array, types.intp, lanes), emit
 

@@ -12,9 +12,18 @@ def mesh_depth(triangles: Array, camera: Camera) -> Array:
     local = triangles.reshape(-1, 3) @ camera.view[:3, :3].T + camera.view[:3, 3]
     w = np.ones(len(local)) if camera.orthographic else local[:, 2]
     # Homogeneous pixel coordinates need no clipping where a triangle passes behind the eye.
-    corners = np.column_stack([camera.fx * local[:, 0] + camera.cx * w, camera.fy * local[:, 1] + camera.cy * w, w, local[:, 2]])
+    corners = np.column_stack(
+        [camera.fx * local[:, 0] + camera.cx * w, camera.fy * local[:, 1] + camera.cy * w, w, local[:, 2]]
+    )
     depth = np.full((camera.height, camera.width), np.inf, np.float32)
-    in_blocks(_rasterize, camera.height, corners.reshape(-1, 3, 4), float(camera.near), depth, block=max(64, camera.height // 8))
+    in_blocks(
+        _rasterize,
+        camera.height,
+        corners.reshape(-1, 3, 4),
+        float(camera.near),
+        depth,
+        block=max(64, camera.height // 8),
+    )
     return depth
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ..arrays import Array, floats
+from ..colour import to_linear
 from ..errors import SplatelierError
 from ..files import check_output, whole_file
 from .frame import Frame
@@ -57,8 +58,7 @@ def _write_exr(frame: Frame, path: Path) -> None:
     import OpenEXR
 
     assert frame.depth is not None and frame.normals is not None
-    colour = frame.straight()[..., :3]
-    light = np.where(colour < 0.04045, colour / 12.92, ((colour + 0.055) / 1.055) ** 2.4) * frame.alpha[..., None]
+    light = to_linear(frame.straight()[..., :3]) * frame.alpha[..., None]
     planes = [*light.transpose(2, 0, 1), frame.alpha, np.where(frame.alpha > 0, frame.depth, _NO_DEPTH)]
     names = ("R", "G", "B", "A", "Depth.Z", "Normal.X", "Normal.Y", "Normal.Z")
     channels = dict(zip(names, map(floats, [*planes, *frame.normals.transpose(2, 0, 1)]), strict=True))
@@ -77,9 +77,13 @@ def write_video(pictures: Iterable[Array], path: Path, fps: float) -> None:
     with whole_file(path) as partial:
         try:
             with av.open(str(partial), "w") as video:
-                stream = video.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"crf": "17", "preset": "veryfast"})
+                stream = video.add_stream(
+                    "libx264", Fraction(fps).limit_denominator(1001), {"crf": "17", "preset": "veryfast"}
+                )
                 stream.height, stream.width, stream.pix_fmt = first.shape[0], first.shape[1], "yuv420p"
-                stream.codec_context.colorspace = 5  # names BT.601, which the conversion uses, so that no player guesses
+                stream.codec_context.colorspace = (
+                    5  # names BT.601, which the conversion uses, so that no player guesses
+                )
                 for picture in itertools.chain([first], even):
                     video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
                 video.mux(stream.encode())

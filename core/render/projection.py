@@ -21,7 +21,9 @@ _basis, _matrix_entries = inlined(basis), inlined(matrix_entries)
 
 
 def splat_arrays(splats: Splats) -> tuple[Array, ...]:
-    return tuple(map(floats, (splats.means, splats.scales, splats.quats, splats.opacities, splats.dc, splats.harmonics)))
+    return tuple(
+        map(floats, (splats.means, splats.scales, splats.quats, splats.opacities, splats.dc, splats.harmonics))
+    )
 
 
 def setup(camera: Camera, model: Array, antialiased: bool, normals: bool) -> tuple[Any, ...]:
@@ -56,7 +58,9 @@ def project_splat(i: int, arrays: Any, constants: Any, rows: Array, slot: int) -
     slope_v = 0.0 if orthographic else min(max(v, -cy - 0.15 * height), 1.15 * height - cy)
     u, v, sizes = u + cx, v + cy, (scales[i, 0], scales[i, 1], scales[i, 2])
     bound = 3.4 * max(abs(sizes[0]), abs(sizes[1]), abs(sizes[2])) * stretch * shrink
-    if not (_touches(u, bound * (fx + abs(slope_u)) + 2, width) and _touches(v, bound * (fy + abs(slope_v)) + 2, height)):
+    if not (
+        _touches(u, bound * (fx + abs(slope_u)) + 2, width) and _touches(v, bound * (fy + abs(slope_v)) + 2, height)
+    ):
         return False
     m = _matrix_entries(quats[i, 0], quats[i, 1], quats[i, 2], quats[i, 3])
     axis_0 = _seen_axis(right, down, forward, m[0], m[3], m[6], sizes[0])
@@ -107,7 +111,11 @@ def _shade(i: int, dc: Array, harmonics: Array, ray: Any, rows: Array, slot: int
         terms = _basis(ray[0] * scale, ray[1] * scale, ray[2] * scale)
         for k in range(harmonics.shape[0]):
             term = terms[k]
-            red, green, blue = red + term * harmonics[k, i, 0], green + term * harmonics[k, i, 1], blue + term * harmonics[k, i, 2]
+            red, green, blue = (
+                red + term * harmonics[k, i, 0],
+                green + term * harmonics[k, i, 1],
+                blue + term * harmonics[k, i, 2],
+            )
     rows[slot, COLOUR], rows[slot, COLOUR + 1], rows[slot, COLOUR + 2] = max(red, 0.0), max(green, 0.0), max(blue, 0.0)
 
 

@@ -25,7 +25,12 @@ def render_shot(
 
 
 def render_sequence(
-    scene: Sequence[Placed], cameras: list[Camera], path: Path, settings: RenderSettings, fps: float, progress: Progress = silent
+    scene: Sequence[Placed],
+    cameras: list[Camera],
+    path: Path,
+    settings: RenderSettings,
+    fps: float,
+    progress: Progress = silent,
 ) -> None:
     def frames() -> Iterator[Frame]:
         for index, camera in enumerate(cameras):

@@ -40,7 +40,9 @@ def bin_into_tiles(rows: Array, order: Array, width: int, height: int) -> Tiles:
     in_blocks(_count, len(order), rows, order, width, height, boxes, counts, block, block=block)
     ends = np.cumsum(counts.T).reshape(-1, len(counts))
     entries = np.empty(ends[-1, -1], np.uint32)
-    in_blocks(_place, len(order), order, boxes, across, np.ascontiguousarray(ends.T) - counts, entries, block, block=block)
+    in_blocks(
+        _place, len(order), order, boxes, across, np.ascontiguousarray(ends.T) - counts, entries, block, block=block
+    )
     return Tiles(across, np.concatenate([[0], ends[:, -1]]), entries)
 
 
@@ -67,7 +69,9 @@ def _count(
 
 
 @kernel
-def _place(start: int, stop: int, order: Array, boxes: Array, across: int, places: Array, entries: Array, block: int) -> None:
+def _place(
+    start: int, stop: int, order: Array, boxes: Array, across: int, places: Array, entries: Array, block: int
+) -> None:
     own = places[start // block]
     for i in range(start, stop):
         for y in range(boxes[i, 2], boxes[i, 3] + 1):

@@ -89,7 +89,9 @@ class LiNetwork:
         mean = domain.moments(features, _COARSEST)[0]
         x = features - mean
         for number in (0, 2, 4):
-            x = domain.convolve(x.relu_() if number else x, _COARSEST, *self._layers[f"{net}.convs.{number}"], "constant")
+            x = domain.convolve(
+                x.relu_() if number else x, _COARSEST, *self._layers[f"{net}.convs.{number}"], "constant"
+            )
         centre, covariance = domain.moments(x, _COARSEST)
         gram = covariance + centre.mT @ centre
         return mean, F.linear(gram.flatten(-2), *self._layers[f"{net}.fc"]).unflatten(-1, (32, 32))

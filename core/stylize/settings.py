@@ -18,9 +18,7 @@ class StylizeSettings(Settings):
     preset: str = setting(
         "paper", "Preset", "How the surface graph is built", choices={"paper": "The graph of the original paper"}
     )
-    detail: float = setting(
-        0.5, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR"
-    )
+    detail: float = setting(0.5, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR")
     filter_percentile: float = setting(
         99.8,
         "Filter Percentile",

@@ -53,5 +53,7 @@ def _to_rgba(image: Image.Image) -> Image.Image:
     if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "RGBA", "CMYK"):
         with contextlib.suppress(ImageCms.PyCMSError):  # viewers ignore a broken profile too
             mode = "RGB" if image.mode == "CMYK" else image.mode
-            image = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), 0, mode) or image
+            image = (
+                ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), 0, mode) or image
+            )
     return image.convert("RGBA")

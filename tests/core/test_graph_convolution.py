@@ -44,7 +44,9 @@ def grid_domain(padding):
 @pytest.fixture
 def picture():
     torch.manual_seed(0)
-    return F.interpolate(torch.rand(1, 3, 11, 16), (HEIGHT, WIDTH), mode="bilinear") * 0.9 + 0.1 * torch.rand(HEIGHT, WIDTH)
+    return F.interpolate(torch.rand(1, 3, 11, 16), (HEIGHT, WIDTH), mode="bilinear") * 0.9 + 0.1 * torch.rand(
+        HEIGHT, WIDTH
+    )
 
 
 def rows(planes):
@@ -102,7 +104,9 @@ def r41(tmp_path_factory):
     torch.manual_seed(0)
     folder, whole = tmp_path_factory.mktemp("r41"), {}
     for name, shapes in FILES.items():
-        state = {f"{layer}.weight": torch.nn.init.kaiming_normal_(torch.empty(shape)) for layer, shape in shapes.items()}
+        state = {
+            f"{layer}.weight": torch.nn.init.kaiming_normal_(torch.empty(shape)) for layer, shape in shapes.items()
+        }
         state |= {f"{layer}.bias": torch.randn(shape[0]) / 10 for layer, shape in shapes.items()}
         torch.save(state, folder / name)
         whole |= state
@@ -125,7 +129,9 @@ def test_r41_follows_the_published_formula(picture, r41):
     mean = s.mean((2, 3), keepdim=True)
     c, s = c - c.mean((2, 3), keepdim=True), s - mean
     x = torch.einsum("ij,bjhw->bihw", matrix("snet", s) @ matrix("cnet", c), F.conv2d(c, *layer("compress")))
-    expected = plain_layers(F.conv2d(x, *layer("unzip")) + mean, state, [11, "^", 12, 13, 14, 15, "^", 16, 17, "^", 18, 19])
+    expected = plain_layers(
+        F.conv2d(x, *layer("unzip")) + mean, state, [11, "^", 12, 13, 14, 15, "^", 16, 17, "^", 18, 19]
+    )
 
     class Graph:
         """A surface has no zero padding, so the three layers that want it run on the picture."""

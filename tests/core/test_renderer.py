@@ -24,7 +24,7 @@ CAMERA = Camera.look_at((0.5, -1, -3), (0, 0, 0), (0, -1, 0), 40, 70, 45)
 CAMERAS = {
     "centred": CAMERA,
     "shifted": replace(CAMERA, fx=80, cx=20.5, cy=31),
-    "orthographic": replace(CAMERA, fx=25, fy=20, orthographic=True),
+    "orthographic": replace(CAMERA, fx=25, fy=30, orthographic=True),
     "inside": Camera.look_at((0, 0, 0), (1, 0.2, 0), (0, 0, 1), 100, 33, 64),
 }
 
@@ -32,7 +32,10 @@ CAMERAS = {
 def reference(splats, camera):
     """Every splat on every pixel, in plain numpy."""
     turn, focal, centre = camera.view[:3, :3], np.array([camera.fx, camera.fy]), np.array([camera.cx, camera.cy])
-    size, pixels = np.array([camera.width, camera.height]), np.dstack(np.mgrid[: camera.height, : camera.width][::-1]) + 0.5
+    size, pixels = (
+        np.array([camera.width, camera.height]),
+        np.dstack(np.mgrid[: camera.height, : camera.width][::-1]) + 0.5,
+    )
     local, axes = splats.means @ turn.T + camera.view[:3, 3], to_matrices(splats.quats)
     sums, clear, weights = np.zeros((*size[::-1], 7)), np.ones(size[::-1]), np.zeros(len(splats))
     for i in np.argsort(local[:, 2]):
@@ -43,7 +46,9 @@ def reference(splats, camera):
         slope = (not camera.orthographic) * at.clip(-centre - 0.15 * size, 1.15 * size - centre)
         flat = np.column_stack([np.diag(focal), -slope]) / z @ turn @ (axes[i] * splats.scales[i])
         thin, wide = flat @ flat.T, flat @ flat.T + 0.3 * np.eye(2)
-        opacity = splats.opacities[i] * (np.sqrt(np.linalg.det(thin) / np.linalg.det(wide)) if splats.antialiased else 1)
+        opacity = splats.opacities[i] * (
+            np.sqrt(np.linalg.det(thin) / np.linalg.det(wide)) if splats.antialiased else 1
+        )
         offset = pixels - at - centre
         alpha = np.minimum(0.99, opacity * np.exp(-0.5 * (offset @ np.linalg.inv(wide) * offset).sum(2)))
         weight = clear * alpha * (alpha >= 1 / 255)
@@ -66,7 +71,9 @@ def test_every_output_matches_the_plain_reference(name, antialiased):
     assert psnr(frame.colour, sums[..., :3]) > 70
     assert psnr(frame.alpha, alpha) > 70
     np.testing.assert_allclose(frame.depth[solid], sums[solid, 3] / alpha[solid], atol=0.01)
-    np.testing.assert_allclose(frame.normals[solid], sums[solid, 4:] / np.linalg.norm(sums[solid, 4:], axis=1)[:, None], atol=0.02)
+    np.testing.assert_allclose(
+        frame.normals[solid], sums[solid, 4:] / np.linalg.norm(sums[solid, 4:], axis=1)[:, None], atol=0.02
+    )
     np.testing.assert_allclose(frame.weights, weights, atol=0.02, rtol=0.01)
 
 

@@ -1,0 +1,89 @@
+"""Changing a splat object: baking its transform, cropping it, and marking and removing points."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..core.arrays import Array, lengths
+from ..core.axes import upright
+from ..core.errors import SplatelierError
+from ..core.render.framing import centre_of, subject_points
+from ..core.splats import Splats
+from ..core.transform import transformed
+from . import attributes
+from .carriers import own_carrier
+from .mix import build_mix
+from .modifiers import DISPLAY, find_modifier, switched_off
+from .objects import original_splats, own_data, shown_splats
+
+
+def splats_for_export(context: bpy.types.Context, obj: bpy.types.Object, up_axis: str) -> Splats:
+    """What the user sees, with their own transform baked in, in a file's frame whose up is `up_axis`."""
+    context.view_layer.update()
+    to_file = np.eye(4)
+    to_file[:3, :3] = upright(up_axis).T
+    splats = transformed(shown_splats(context, obj), to_file @ np.array(obj.matrix_world))
+    return replace(splats, meta=splats.meta | {"up": up_axis})
+
+
+def apply_transform(obj: bpy.types.Object) -> None:
+    basis = obj.matrix_basis.copy()
+    if basis.determinant() == 0:
+        raise SplatelierError(f"{obj.name} has a scale of zero, which would flatten it for good")
+    matrix = np.array(basis)
+    attributes.put_splats(own_data(obj), transformed(original_splats(obj), matrix))
+    if obj.splatelier.carrier and attributes.has_splats(obj.splatelier.carrier.data):
+        matrix[:3, 3] = 0  # children keep offsets, not positions
+        carrier = own_carrier(obj)
+        attributes.put_splats(carrier, transformed(attributes.get_splats(carrier), matrix))
+        build_mix(obj)
+    obj.matrix_basis = Matrix.Identity(4)
+    for child in obj.children:
+        child.matrix_parent_inverse = basis @ child.matrix_parent_inverse
+
+
+def add_shape(
+    context: bpy.types.Context, obj: bpy.types.Object, shape: str, name: str, share: float
+) -> bpy.types.Object:
+    """A "BOX" or "SPHERE" empty around `share` of the subject's width. It moves with the splat."""
+    context.view_layer.update()
+    matrix = np.array(obj.matrix_world)
+    points = subject_points(original_splats(obj, bare=True)) @ matrix[:3, :3].T + matrix[:3, 3]
+    half = share * np.ptp(points, axis=0) / 2
+    empty = bpy.data.objects.new(name, None)
+    empty.empty_display_type, empty.show_in_front = "CUBE" if shape == "BOX" else "SPHERE", True
+    empty.location, empty.scale = centre_of(points), half if shape == "BOX" else [half.max()] * 3
+    empty.parent, empty.matrix_parent_inverse = obj, obj.matrix_world.inverted_safe()
+    context.collection.objects.link(empty)
+    return empty
+
+
+def inside(obj: bpy.types.Object, shaper: bpy.types.Object, shape: str) -> Array:
+    """Which points lie in the box or sphere that an empty shows, or that fits another object's bounds."""
+    matrix = np.array(shaper.matrix_world.inverted_safe() @ obj.matrix_world)
+    corners = (
+        np.array([[-1] * 3, [1] * 3]) * shaper.empty_display_size
+        if shaper.type == "EMPTY"
+        else np.array(shaper.bound_box)
+    )
+    local = attributes.get(obj.data, "position") @ matrix[:3, :3].T + matrix[:3, 3] - centre_of(corners)
+    local /= np.maximum(np.ptp(corners, axis=0) / 2, 1e-30)
+    return (np.abs(local) <= 1).all(axis=1) if shape == "BOX" else lengths(local) <= 1
+
+
+def remove_points(context: bpy.types.Context, obj: bpy.types.Object, doomed: Array) -> None:
+    """Through Edit Mode, so that every attribute follows, the user's own included."""
+    if doomed.all():
+        raise SplatelierError("That would remove every splat")
+    attributes.put(own_data(obj), attributes.SELECTION, "BOOLEAN", doomed)
+    others = [other for other in context.selected_objects if other != obj]
+    for other in others:
+        other.select_set(False)
+    with switched_off(find_modifier(obj, DISPLAY)):
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.pointcloud.delete()
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for other in others:
+        other.select_set(True)

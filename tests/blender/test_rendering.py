@@ -1,0 +1,124 @@
+import math
+
+import bpy
+import numpy as np
+import pytest
+from bpy_extras.object_utils import world_to_camera_view
+from mathutils import Vector
+from PIL import Image
+from samples import ball, psnr
+
+from splatelier.core.splats import Splats
+from splatelier.scene.display import LIT, NATIVE
+from splatelier.scene.modifiers import DISPLAY, find_modifier, set_input
+
+
+@pytest.fixture
+def camera():
+    scene = bpy.context.scene
+    bpy.ops.object.camera_add(location=(0, -5, 0), rotation=(math.pi / 2, 0, 0))
+    scene.camera, scene.render.resolution_x, scene.render.resolution_y = bpy.context.object, 96, 64
+    return scene.camera
+
+
+def preview():
+    bpy.ops.splatelier.render_preview()
+    image = bpy.data.images["Splat Preview"]
+    return np.array(image.pixels).reshape(image.size[1], image.size[0], 4)[::-1]
+
+
+def dot(colour, size=0.06):
+    return Splats.plain([[0, 0, 0]], np.array([1, 0.98, 0.96]) * size, (1, 0, 0, 0), 0.98, colour)
+
+
+@pytest.mark.parametrize(
+    "lens",
+    [
+        {"lens": 24},
+        {"lens": 60, "sensor_fit": "VERTICAL", "sensor_height": 40},
+        {"shift_x": 0.12, "shift_y": -0.07},
+        {"type": "ORTHO", "ortho_scale": 4, "shift_x": -0.1, "shift_y": 0.05},
+    ],
+)
+@pytest.mark.parametrize("size", [(96, 64, 1), (64, 96, 1.3)])
+def test_alignment_with_blenders_projection(camera, load, lens, size):
+    render = bpy.context.scene.render
+    render.resolution_x, render.resolution_y, render.pixel_aspect_x = size
+    for name, value in lens.items():
+        setattr(camera.data, name, value)
+    camera.rotation_euler.y, camera.scale = 0.2, (2, 2, 2)
+    load(dot((1, 1, 1))).location = place = Vector((0.4, 0.3, -0.35))
+    alpha = preview()[..., 3]
+    y, x = (np.indices(alpha.shape) * alpha).sum((1, 2)) / alpha.sum() + 0.5
+    expected = world_to_camera_view(bpy.context.scene, camera, place)
+    np.testing.assert_allclose((x, y), (expected.x * size[0], (1 - expected.y) * size[1]), atol=0.05)
+
+
+def test_objects_blend_by_depth_in_true_colour_and_meshes_hide_them(camera, load):
+    near, far = load(dot((0.8, 0.5, 0.2), 0.4)), load(dot((0, 0, 1), 0.4))
+    far.location.y = 2
+    np.testing.assert_allclose(preview()[32, 48], (0.8, 0.5, 0.2, 1), atol=0.03)
+    assert bpy.context.scene.view_settings.view_transform == "AgX"
+    near.location.y = 4
+    np.testing.assert_allclose(preview()[32, 48], (0, 0, 1, 1), atol=0.03)
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(-0.5, 0, 0))
+    assert preview()[32, 46:50, 3].round().tolist() == [0, 0, 1, 1]
+    bpy.context.object.hide_render = True
+    assert preview()[32, 46, 3] > 0.9
+
+
+def test_blender_opens_the_exr_as_passes(camera, load, tmp_path):
+    load(Splats.plain([[0, 0, 0]], (1, 1, 0.01), (1, 0, 0, 0), 0.98, 0.5))
+    bpy.ops.splatelier.render_preview(filepath=str(tmp_path / "a.exr"))
+    image = bpy.data.images.load(str(tmp_path / "a.exr"))
+    list(image.size)  # asking for its size loads it
+    assert image.type == "MULTILAYER"
+
+
+def test_turntable_and_animation(camera, load, tmp_path):
+    obj, scene = load(dot((1, 1, 1), 0.2)), bpy.context.scene
+    load(dot((1, 0, 0), 0.2)).location.x = 1
+    bpy.ops.splatelier.render_to_file(filepath=str(tmp_path / "turn.png"), motion="TURNTABLE", frames=2)
+    first, second = (np.array(Image.open(tmp_path / f"turn_000{n}.png")) for n in (1, 2))
+    assert first[32, 48, 1] > 200  # white in the middle; after half a turn, red is
+    assert second[32, 48, 1] < 50 < second[32, 48, 0]
+    scene.frame_start, scene.frame_end, scene.frame_current = 3, 4, 9
+    for frame, height in ((3, 0), (4, 50)):
+        obj.location.z = height
+        obj.keyframe_insert("location", frame=frame)
+    bpy.ops.splatelier.render_to_file(filepath=str(tmp_path / "##.png"), motion="ANIMATION")
+    assert [np.array(Image.open(tmp_path / f"0{n}.png"))[32, 48, 3] > 200 for n in (3, 4)] == [True, False]
+    assert scene.frame_current == 9
+    bpy.ops.splatelier.render_to_file(filepath=str(tmp_path / "a.mp4"), motion="ANIMATION")
+    assert bpy.data.movieclips.load(str(tmp_path / "a.mp4")).frame_duration == 2
+
+
+def f12(engine, folder):
+    scene = bpy.context.scene
+    scene.render.engine = "BLENDER_EEVEE_NEXT" if engine == "BLENDER_EEVEE" and bpy.app.version < (5, 0) else engine
+    scene.cycles.samples, scene.cycles.use_denoising, scene.eevee.taa_render_samples = 32, False, 8
+    scene.render.film_transparent, scene.render.filepath = True, str(folder / "f12.png")
+    bpy.ops.splatelier.use_true_colour()
+    bpy.ops.render.render(write_still=True)
+    return np.array(Image.open(folder / "f12.png")) / 255
+
+
+@pytest.mark.parametrize("engine", ["CYCLES", "BLENDER_EEVEE"])
+def test_f12_shows_the_splat_straight_after_import(camera, load, tmp_path, engine):
+    load(ball(degree=2))
+    theirs, ours = f12(engine, tmp_path), preview()
+    assert psnr(theirs[..., :3] * theirs[..., 3:], ours[..., :3] * ours[..., 3:]) > 27
+
+
+def test_lamps_light_it_only_when_asked(camera, load, tmp_path):
+    set_input(find_modifier(load(ball()), DISPLAY), LIT, True)
+    dark = f12("CYCLES", tmp_path)[24:40, 40:56, :3].mean()
+    bpy.ops.object.light_add(type="SUN", rotation=(math.pi / 2, 0, 0))
+    bpy.context.object.data.energy = 4
+    assert dark < 0.02 < 0.15 < f12("CYCLES", tmp_path)[24:40, 40:56, :3].mean()
+
+
+@pytest.mark.skipif(not NATIVE, reason="native splats are new in 5.3")
+def test_it_is_native_on_5_3(load):
+    obj = load(ball())
+    assert obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.type == "GAUSSIAN_SPLAT"
