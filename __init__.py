@@ -5,15 +5,10 @@ from types import ModuleType
 
 # Each has CLASSES, or register() and unregister(), or both.
 _MODULES = (
-    "scene.properties",
-    "scene.upgrades",
-    "operators.editing",
-    "operators.files",
-    "operators.render",
-    "operators.stylize",
-    "panels.menus",
-    "panels.preferences",
-    "panels.sidebar",
+    *("scene.properties", "scene.library", "scene.upgrades"),
+    *("operators.editing", "operators.engine", "operators.files", "operators.layers", "operators.render"),
+    *("operators.styles", "operators.stylize"),
+    *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.tools"),
 )
 
 

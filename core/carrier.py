@@ -1,4 +1,4 @@
-"""The carrier is the cloud that holds paint: the splats themselves, or smaller children in their place."""
+"""The carrier is the cloud that holds paint: the splats themselves and, after each, its discs of the coat."""
 
 from dataclasses import dataclass, replace
 
@@ -11,8 +11,12 @@ from .splats import Splats
 
 @dataclass(frozen=True)
 class Carrier:
+    """A parent's first point is the parent itself; there, `children` holds only the share of its opacity that stays
+    under full paint. Its further points are discs, with means as offsets from it. Discs are invisible until painted.
+    """
+
     parents: Array  # for each point, its index in the original; sorted
-    children: Splats | None = None  # means are offsets from the parent's. None: each point is its parent
+    children: Splats | None = None  # None: there are no discs
 
     @classmethod
     def unrefined(cls, count: int) -> "Carrier":
@@ -21,20 +25,19 @@ class Carrier:
     def __len__(self) -> int:
         return len(self.parents)
 
-    def unpainted(self, original: Splats) -> Splats:
+    def painted(self, original: Splats, colours: Array, sheen: float = 0.0) -> Splats:
+        """What the Mix modifier gives for one layer at full strength. `sheen` is the share of harmonics kept."""
+        faded = replace(original, harmonics=original.harmonics * np.float32(sheen) if sheen else original.harmonics[:0])
         if self.children is None:
-            return original
-        inherited, own = original[self.parents], self.children
+            return replace(faded, dc=to_dc(colours))
+        rows = np.flatnonzero(self.children.opacities > 0)
+        inherited, own = faded[self.parents[rows]], self.children[rows]
+        is_disc = (np.diff(self.parents, prepend=-1) == 0)[rows, None]
         return replace(
             inherited,
             means=inherited.means + own.means,
-            scales=own.scales,
-            quats=own.quats,
-            opacities=own.opacities,
-            dc=own.dc,
+            scales=np.where(is_disc, own.scales, inherited.scales),
+            quats=np.where(is_disc, own.quats, inherited.quats),
+            opacities=np.where(is_disc[:, 0], own.opacities, own.opacities * inherited.opacities),
+            dc=to_dc(colours.take(rows, axis=0)),
         )
-
-    def painted(self, original: Splats, colours: Array, sheen: float = 0.0) -> Splats:
-        """What the Mix modifier gives for one layer at full strength. `sheen` is the share of harmonics kept."""
-        faded = original.harmonics * np.float32(sheen) if sheen else original.harmonics[:0]
-        return replace(self.unpainted(replace(original, harmonics=faded)), dc=to_dc(colours))

@@ -6,8 +6,9 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from ..core.axes import AXES
 from ..core.errors import SplatelierError
 from ..scene import attributes
-from ..scene.editing import add_shape, apply_transform, inside, remove_points
+from ..scene.editing import add_shape, apply_transform, remove_points
 from ..scene.engine_access import engine
+from ..scene.masks import field_values, shape_field
 from ..scene.objects import SplatReference, adopt, original_splats, own_data, set_up_axis
 from .base import Job, OnSplat, Operator, Steps
 
@@ -54,7 +55,9 @@ class Crop(OnSplat, Operator):
         "shaper": StringProperty(
             name="Object", description="In place of the splat's own crop shape", options={"SKIP_SAVE"}
         ),
-        "shape": EnumProperty(name="Shape", items=[("AUTO", "As Shown", ""), *_SHAPES], options={"SKIP_SAVE"}),
+        "shape": EnumProperty(
+            name="Shape", items=[("AUTO", "As Shown", ""), *_SHAPES, ("MESH", "Mesh", "")], options={"SKIP_SAVE"}
+        ),
         "invert": BoolProperty(name="Invert", description="Remove the inside instead", options={"SKIP_SAVE"}),
     }
 
@@ -66,8 +69,10 @@ class Crop(OnSplat, Operator):
                 f"There is no object named {self.shaper}" if self.shaper else "Add a crop shape first"
             )
         shown = "SPHERE" if shaper.type == "EMPTY" and shaper.empty_display_type == "SPHERE" else "BOX"
-        context.view_layer.update()
-        doomed = inside(obj, shaper, shown if self.shape == "AUTO" else self.shape) == self.invert
+        shape = shown if self.shape == "AUTO" else self.shape
+        doomed = (
+            field_values(context, obj, lambda tree: shape_field(tree, shape, shaper, shaper, 0.0)) >= 0.5
+        ) == self.invert
         adopt(context, obj)
         remove_points(context, obj, doomed)
         self.report({"INFO"}, f"Removed {doomed.sum():,} of {len(doomed):,} splats")

@@ -14,7 +14,7 @@ from bpy_extras.io_utils import ExportHelper
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
 from ..core.render.framing import centre_of, framed, orbit, subject_points
-from ..core.render.outputs import check_picture_output, is_video, numbered
+from ..core.render.outputs import STILLS, VIDEOS, check_picture_output, is_video, numbered
 from ..core.render.settings import RenderSettings
 from ..core.splats import Splats, join
 from ..core.transform import transformed
@@ -94,7 +94,7 @@ class RenderPreview(Rendering):
 
     def steps(self) -> Steps:
         if path := self.filepath and path_of(self.filepath):
-            check_picture_output(path, moving=False)
+            check_picture_output(path)
         rgba = yield self.submit(self.camera(), path, set())
         show_image(bpy.context, set_image(PREVIEW, rgba))
 
@@ -138,7 +138,7 @@ class RenderToFile(Rendering, ExportHelper):
 
     def steps(self) -> Steps:
         path, render = path_of(self.filepath), bpy.context.scene.render
-        check_picture_output(path, moving=self.motion != "STILL")
+        check_picture_output(path, suffixes=STILLS + VIDEOS * (self.motion != "STILL"))
         if self.motion == "STILL":
             yield self.submit(self.camera(), path, set())
         elif is_video(path):

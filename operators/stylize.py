@@ -1,57 +1,145 @@
-"""The main job."""
+"""The main job, and a look at its stages."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any
 
 import bpy
-from bpy.props import StringProperty
-from bpy_extras.io_utils import ImportHelper
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.errors import SplatelierError
+from ..core.splats import Splats
+from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
 from ..scene.carriers import set_carrier, set_paint
-from ..scene.engine_access import engine
-from ..scene.layers import active_layer, add_layer, record_recipe
-from ..scene.mix import build_mix
-from ..scene.objects import SplatReference, adopt, original_splats
+from ..scene.editing import subject_width
+from ..scene.engine_access import engine, engine_python
+from ..scene.layers import active_layer, add_layer, find_layer, record_recipe, refresh, settings_of, styles_of
+from ..scene.masks import mask_values
+from ..scene.objects import SplatReference, add_splat, adopt, splats_to_paint
+from ..scene.reactions import show_layer_settings
 from ..scene.settings import properties_of, settings_from
 from ..scene.styles import picture_of, style_image
-from .base import Job, OnSplat, Operator, Steps, path_of
+from .base import Job, OnSplat, Pending, Steps, path_of
 
 
-class OpenStyle(Operator, ImportHelper):
-    """Pick a picture to paint with"""
-
-    bl_idname, bl_label = "splatelier.open_style", "Open Style"
-
-    def run(self, context: bpy.types.Context) -> None:
-        path = path_of(self.filepath)
-        context.scene.splatelier.style = style_image(read_style(path), path.stem)
+def _recipe(
+    obj: bpy.types.Object, layer: Any, pictures: list[Any], weights: list[float], settings: StylizeSettings
+) -> Recipe:
+    mask = mask_values(bpy.context, obj, layer)
+    return Recipe(pictures, weights, settings, mask if mask is not None and mask.any() else None)
 
 
 class Stylize(OnSplat, Job):
-    """Paint the active splat in the chosen style"""
+    """Paint the active layer of the splat in the chosen style"""
 
     bl_idname, bl_label = "splatelier.stylize", "Stylize"
     __annotations__ = {
-        "style": StringProperty(name="Style", subtype="FILE_PATH", options={"SKIP_SAVE"}),
+        "style": StringProperty(
+            name="Style", description="A picture file, or an image's name", subtype="FILE_PATH", options={"SKIP_SAVE"}
+        ),
+        "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
         **properties_of(StylizeSettings, options={"SKIP_SAVE"}),
     }
 
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if engine_python() is None:
+            bpy.ops.splatelier.offer_engine("INVOKE_DEFAULT")
+            return {"CANCELLED"}
+        return super().invoke(context, event)
+
     def steps(self) -> Steps:
-        obj, image = bpy.context.active_object, bpy.context.scene.splatelier.style
-        if not (self.style or image):
-            raise SplatelierError("Choose a style picture first")
-        picture = read_style(path_of(self.style)) if self.style else picture_of(image)
-        name = path_of(self.style).stem if self.style else image.name
-        settings, reference = settings_from(StylizeSettings, obj.splatelier.settings, self), SplatReference(obj)
-        splats = original_splats(obj, bare=True)
-        result = yield engine().submit("paint", splats=splats, style=picture, settings=settings)
+        obj = bpy.context.active_object
+        layer, settings = (
+            None if self.new_layer else active_layer(obj),
+            settings_from(StylizeSettings, obj.splatelier.settings, self),
+        )
+        names, pictures, weights = map(list, zip(*self._styles(), strict=True))
+        recipe, key = _recipe(obj, layer, pictures, weights, settings), layer and layer.key
+        reference, splats, old_carrier = SplatReference(obj), splats_to_paint(obj), obj.splatelier.carrier_key
+        result = yield engine().submit("paint", splats=splats, recipe=recipe, known_carrier=old_carrier)
+        others = (
+            (yield from _repaint_others(reference, splats, settings, key, result["key"])) if result["carrier"] else {}
+        )
         obj = reference.unchanged()
+        painted = {one.key for one in obj.splatelier.layers if one.made_with} - {key}
+        if (
+            obj.splatelier.carrier_key != old_carrier
+            or (key and not find_layer(obj, key))
+            or (result["carrier"] and painted != set(others))
+        ):
+            raise SplatelierError(f"The layers of {obj.name} were changed meanwhile, so the result no longer fits them")
         adopt(bpy.context, obj)
-        layer = active_layer(obj) or add_layer(obj, name)
-        set_carrier(obj, result["carrier"], "")
+        if result["carrier"]:
+            set_carrier(obj, result["carrier"], result["key"])
+        for other_key, (other_settings, colours) in others.items():
+            set_paint(obj, other_key, colours)
+            record_recipe(other := find_layer(obj, other_key), other_settings, styles_of(other.styles))
+        layer = find_layer(obj, key) or add_layer(obj, "Layer")
         set_paint(obj, layer.key, result["colours"])
-        record_recipe(layer, settings, style_image(picture, name))
-        build_mix(obj)
+        record_recipe(layer, settings, list(zip(map(style_image, pictures, names), weights, strict=True)))
+        refresh(obj)
+        if self.style:  # the panel did not choose it, so it must catch up
+            show_layer_settings(obj.splatelier, bpy.context)
+
+    def _styles(self) -> list[tuple[str, Any, float]]:
+        """Each picture's name, pixels and weight."""
+        state = bpy.context.scene.splatelier
+        if self.style and self.style not in bpy.data.images:
+            return [(path_of(self.style).stem, read_style(path_of(self.style)), 1.0)]
+        if self.style or not styles_of(state.blend):
+            chosen = [(bpy.data.images[self.style] if self.style else state.style, 1.0)]
+        else:
+            chosen = [(state.style, state.style_weight), *styles_of(state.blend)]
+        if chosen[0][0] is None:
+            raise SplatelierError("Choose a style picture first")
+        return [(image.name, picture_of(image), weight) for image, weight in chosen]
 
 
-CLASSES = (OpenStyle, Stylize)
+def _repaint_others(
+    reference: SplatReference, splats: Splats, settings: StylizeSettings, but: str | None, carrier_key: str
+) -> Generator[Pending, Any, dict[str, tuple[StylizeSettings, Any]]]:
+    """A new carrier needs every layer painted again, each as it was made."""
+    shared, results = {name: getattr(settings, name) for name in (*settings.OF_CARRIER, "device")}, {}
+    for key in [layer.key for layer in reference.unchanged().splatelier.layers if layer.made_with and layer.key != but]:
+        obj = reference.unchanged()
+        if layer := find_layer(obj, key):
+            if not (styles := styles_of(layer.styles)):
+                raise SplatelierError(f"The layer {layer.name} must be painted again, but its picture was deleted")
+            own = replace(settings_of(layer), **shared)
+            recipe = _recipe(
+                obj, layer, [picture_of(image) for image, _ in styles], [weight for _, weight in styles], own
+            )
+            result = yield engine().submit("paint", splats=splats, recipe=recipe, known_carrier=carrier_key)
+            results[key] = own, result["colours"]
+    return results
+
+
+class ShowStage(OnSplat, Job):
+    """Add an object beside the splat that shows one stage of the work"""
+
+    bl_idname, bl_label, changes_it = "splatelier.show_stage", "Show Stage", False
+    __annotations__ = {
+        "stage": EnumProperty(
+            name="Stage",
+            items=[
+                ("FILTER", "Filtered Points", "The splats' centres, with the floaters in pink"),
+                ("SAMPLES", "Samples", "The points that the network paints"),
+                ("GRAPH", "Graph", "A coarse level of the graph, with the stroke direction in orange"),
+            ],
+        )
+    }
+
+    def steps(self) -> Steps:
+        obj = bpy.context.active_object
+        reference, settings = SplatReference(obj), settings_from(StylizeSettings, obj.splatelier.settings)
+        drawing = yield engine().submit("draw_stage", splats=splats_to_paint(obj), settings=settings, stage=self.stage)
+        obj = reference.unchanged()
+        shown = add_splat(bpy.context, drawing, f"{obj.name} {self.stage.title()}", obj.splatelier.up_axis)
+        shown.matrix_world = obj.matrix_world
+        shown.location.x += 1.1 * subject_width(obj)
+        shown.select_set(False)
+
+
+CLASSES = (Stylize, ShowStage)

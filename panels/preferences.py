@@ -3,7 +3,11 @@
 import bpy
 from bpy.props import StringProperty
 
-from ..scene.engine_access import ADDON
+from ..core.jobs import installer
+from ..operators.base import Job
+from ..operators.engine import draw_install_buttons
+from ..scene.engine_access import ADDON, engine_python
+from .sidebar import draw_progress
 
 
 class Preferences(bpy.types.AddonPreferences):
@@ -17,7 +21,15 @@ class Preferences(bpy.types.AddonPreferences):
     }
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.layout.prop(self, "python")
+        layout, kind = self.layout, installer.installed_kind()
+        layout.label(text=f"Engine in use: {engine_python() or 'none yet'}", translate=False)
+        if Job.waiting_for:
+            draw_progress(layout)
+        else:
+            draw_install_buttons(layout, "Repair or Reinstall" if kind else "Install")
+            if installer.folder().exists():
+                layout.operator("splatelier.remove_engine", icon="TRASH")
+        layout.prop(self, "python")
 
 
 CLASSES = (Preferences,)

@@ -1,39 +1,134 @@
-"""The Splatelier tab of the 3D viewport's sidebar."""
+"""The first panel of the sidebar's Splatelier tab: the few controls that matter."""
+
+from typing import Any
 
 import bpy
 
 from ..operators.base import Job
+from ..operators.engine import draw_install_buttons
+from ..scene.engine_access import engine_python
 from ..scene.layers import active_layer
+from ..scene.library import library_images, trials
 from ..scene.modifiers import MIX, find_modifier, input_property
 from ..scene.objects import is_splat
+from ..scene.viewing import has_true_colour
 
 
 class Sidebar:
     bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "Splatelier"
 
 
+class SplatPanel(Sidebar):
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return is_splat(context.active_object)
+
+    def form(self: Any) -> bpy.types.UILayout:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        return self.layout
+
+
+def draw_progress(layout: bpy.types.UILayout) -> None:
+    layout.progress(factor=Job.shown[0], text=f"{Job.shown[1]} (Esc)")
+
+
 class SPLATELIER_PT_paint(Sidebar, bpy.types.Panel):
     bl_label = "Paint"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, obj, style = self.layout, context.active_object, context.scene.splatelier.style
+        layout, obj = self.layout, context.active_object
         row = layout.row(align=True)
         row.operator("splatelier.import_splat", text="Import", icon="IMPORT")
         row.operator("splatelier.export_splat", text="Export", icon="EXPORT")
         if not is_splat(obj):
-            layout.label(text="Import or select a splat", icon="INFO")
-            return
-        if style:
-            layout.template_icon(style.preview_ensure().icon_id, scale=7)
-        layout.template_ID(context.scene.splatelier, "style", open="splatelier.open_style")
-        for name in ("filter_percentile", "samples", "device"):
-            layout.prop(obj.splatelier.settings, name)
-        if Job.waiting_for:
-            layout.progress(factor=Job.shown[0], text=f"{Job.shown[1]} (Esc cancels)")
-        else:
-            layout.operator("splatelier.stylize", icon="BRUSH_DATA")
-        if (layer := active_layer(obj)) and (mix := find_modifier(obj, MIX)):
+            return layout.label(text="Import or select a splat", icon="INFO")
+        _draw_library(layout.column(align=True), context.scene)
+        column = layout.column(align=True)
+        column.prop(obj.splatelier.settings, "brush_size")
+        column.prop(obj.splatelier.settings, "detail")
+        _draw_button(layout, context.scene)
+        if (layer := active_layer(obj)) and layer.made_with and (mix := find_modifier(obj, MIX)):
             layout.prop(*input_property(mix, layer.strength_input), text="Strength", slider=True)
+        if not has_true_colour(context.scene):
+            layout.operator("splatelier.use_true_colour", icon="COLOR")
+        return None
 
 
-CLASSES = (SPLATELIER_PT_paint,)
+def _draw_library(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
+    if library_images(scene):
+        layout.template_icon_view(scene.splatelier, "thumbnail", show_labels=True, scale=6, scale_popup=5)
+    row = layout.row(align=True)
+    row.prop(scene.splatelier, "style", text="", placeholder="Style picture")
+    row.operator("splatelier.add_styles", text="", icon="FILEBROWSER")
+    if scene.splatelier.style:
+        row.operator("splatelier.remove_style", text="", icon="TRASH")
+
+
+def _draw_button(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
+    if not Job.waiting_for and engine_python() is None:
+        box = layout.box()
+        box.label(text="Painting needs the engine", icon="INFO")
+        return draw_install_buttons(box)
+    row = layout.row(align=True)
+    row.scale_y = 1.4
+    if Job.waiting_for:
+        draw_progress(row)
+    else:
+        row.operator("splatelier.stylize", icon="BRUSH_DATA")
+    live = row.row(align=True)
+    live.ui_units_x = 2.5
+    return live.prop(scene.splatelier, "live", toggle=True)
+
+
+class SPLATELIER_PT_try_all(SplatPanel, bpy.types.Panel):
+    bl_label, bl_parent_id = "Compare Styles", "SPLATELIER_PT_paint"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.enabled = not Job.waiting_for
+        self.layout.operator("splatelier.try_all", icon="IMGDISPLAY")
+        grid = self.layout.grid_flow(row_major=True, columns=max(2, context.region.width // 160), even_columns=True)
+        for name in (image.name for image in library_images(context.scene) if image.name in trials):
+            cell = grid.column(align=True)
+            cell.template_icon(trials[name], scale=5)
+            cell.operator("splatelier.stylize", text=name, translate=False).style = name
+
+
+class SPLATELIER_PT_brush(SplatPanel, bpy.types.Panel):
+    bl_label, bl_parent_id = "Brush", "SPLATELIER_PT_paint"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, state = self.form(), context.scene.splatelier
+        for name in ("stroke_angle", "sheen", "seed", "keep_colours"):
+            layout.prop(context.active_object.splatelier.settings, name)
+        column = layout.column(align=True)
+        column.use_property_split = False
+        if state.blend and state.style:
+            column.prop(state, "style_weight", text=state.style.name, translate=False)
+        for index, style in enumerate(state.blend):
+            row = column.row(align=True)
+            row.prop(style, "image", text="")
+            row.prop(style, "weight", text="")
+            row.operator("splatelier.remove_blend", text="", icon="REMOVE").index = index
+        column.operator("splatelier.add_blend", text="Blend with Another Style", icon="ADD")
+
+
+class SPLATELIER_PT_surface(SplatPanel, bpy.types.Panel):
+    bl_label, bl_parent_id = "Surface", "SPLATELIER_PT_paint"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.form(), context.active_object.splatelier.settings
+        for name, heading in (("budget", "Splat Budget"), ("samples", "Samples")):
+            column = layout.column(heading=heading)
+            column.prop(settings, f"automatic_{name}")
+            if not getattr(settings, f"automatic_{name}"):
+                column.prop(settings, name, text="Count")
+        layout.prop(settings, "filter_percentile", text="Filter")
+        layout.prop(settings, "preset")
+        layout.prop(settings, "device")
+        layout.prop(settings, "network", text="Network", placeholder="Built in")
+        layout.operator_menu_enum("splatelier.show_stage", "stage", icon="HIDE_OFF")
+
+
+CLASSES = (SPLATELIER_PT_paint, SPLATELIER_PT_try_all, SPLATELIER_PT_brush, SPLATELIER_PT_surface)

@@ -1,12 +1,17 @@
 """Blender's cameras and viewports as the renderer's."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 from mathutils import Matrix
 
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
+from ..core.render.framing import framed
+from ..core.splats import Splats
 
+_THUMBNAIL = 384
 _FLIP = np.diag([1.0, -1, -1, 1])  # Blender's cameras look down -Z with Y up
 
 
@@ -43,6 +48,20 @@ def viewport_camera(context: bpy.types.Context) -> Camera | None:
     view = space.region_3d
     near = space.clip_start if view.is_perspective else -space.clip_end
     return _camera(view.window_matrix, view.view_matrix, region.width, region.height, near, space.clip_end)
+
+
+def thumbnail_camera(context: bpy.types.Context, obj: bpy.types.Object, splats: Splats) -> Camera:
+    """In the object's coordinates: the middle of the viewport if there is one, else a view of the whole subject."""
+    if (camera := viewport_camera(context)) is None:
+        return framed(splats, 40, _THUMBNAIL, _THUMBNAIL)
+    zoom, view = _THUMBNAIL / min(camera.width, camera.height), camera.view @ np.array(obj.matrix_world)
+    cx, cy = (
+        (centre - side / 2) * zoom + _THUMBNAIL / 2
+        for centre, side in ((camera.cx, camera.width), (camera.cy, camera.height))
+    )
+    return replace(
+        camera, view=view, width=_THUMBNAIL, height=_THUMBNAIL, fx=camera.fx * zoom, fy=camera.fy * zoom, cx=cx, cy=cy
+    )
 
 
 def _camera(projection: Matrix, view: Matrix, width: int, height: int, near: float, far: float) -> Camera:

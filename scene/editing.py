@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.arrays import Array, lengths
+from ..core.arrays import Array
 from ..core.axes import upright
 from ..core.errors import SplatelierError
 from ..core.render.framing import centre_of, subject_points
@@ -44,13 +44,21 @@ def apply_transform(obj: bpy.types.Object) -> None:
         child.matrix_parent_inverse = basis @ child.matrix_parent_inverse
 
 
+def _subject_in_world(obj: bpy.types.Object) -> Array:
+    bpy.context.view_layer.update()
+    matrix = np.array(obj.matrix_world)
+    return subject_points(original_splats(obj, bare=True)) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def subject_width(obj: bpy.types.Object) -> float:
+    return float(np.ptp(_subject_in_world(obj), axis=0).max())
+
+
 def add_shape(
     context: bpy.types.Context, obj: bpy.types.Object, shape: str, name: str, share: float
 ) -> bpy.types.Object:
     """A "BOX" or "SPHERE" empty around `share` of the subject's width. It moves with the splat."""
-    context.view_layer.update()
-    matrix = np.array(obj.matrix_world)
-    points = subject_points(original_splats(obj, bare=True)) @ matrix[:3, :3].T + matrix[:3, 3]
+    points = _subject_in_world(obj)
     half = share * np.ptp(points, axis=0) / 2
     empty = bpy.data.objects.new(name, None)
     empty.empty_display_type, empty.show_in_front = "CUBE" if shape == "BOX" else "SPHERE", True
@@ -58,19 +66,6 @@ def add_shape(
     empty.parent, empty.matrix_parent_inverse = obj, obj.matrix_world.inverted_safe()
     context.collection.objects.link(empty)
     return empty
-
-
-def inside(obj: bpy.types.Object, shaper: bpy.types.Object, shape: str) -> Array:
-    """Which points lie in the box or sphere that an empty shows, or that fits another object's bounds."""
-    matrix = np.array(shaper.matrix_world.inverted_safe() @ obj.matrix_world)
-    corners = (
-        np.array([[-1] * 3, [1] * 3]) * shaper.empty_display_size
-        if shaper.type == "EMPTY"
-        else np.array(shaper.bound_box)
-    )
-    local = attributes.get(obj.data, "position") @ matrix[:3, :3].T + matrix[:3, 3] - centre_of(corners)
-    local /= np.maximum(np.ptp(corners, axis=0) / 2, 1e-30)
-    return (np.abs(local) <= 1).all(axis=1) if shape == "BOX" else lengths(local) <= 1
 
 
 def remove_points(context: bpy.types.Context, obj: bpy.types.Object, doomed: Array) -> None:

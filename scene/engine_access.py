@@ -8,10 +8,11 @@ from importlib.util import find_spec
 import bpy
 
 from ..core.errors import SplatelierError
+from ..core.jobs import installer
 from ..core.jobs.engine import Engine
 
 ADDON = __name__.removesuffix(".scene.engine_access")
-_PACKAGES = ("torch", "numba", "pykdtree", "safetensors")
+_PACKAGES = ("torch", "numba", "pykdtree", "safetensors", "psutil")
 _running: list[Engine] = []
 
 
@@ -19,14 +20,18 @@ def engine_python() -> str | None:
     addon = bpy.context.preferences.addons.get(ADDON)
     if named := os.environ.get("SPLATELIER_PYTHON") or (addon and addon.preferences.python):
         return str(bpy.path.abspath(named))
-    return sys.executable if all(map(find_spec, _PACKAGES)) else None
+    if all(map(find_spec, _PACKAGES)):
+        return sys.executable
+    return installer.python() if installer.installed_kind() else None
 
 
 def engine() -> Engine:
     """Started on first use, and again after a crash or a change of interpreter."""
     python = engine_python()
     if python is None:
-        raise SplatelierError("There is no engine yet: name a Python that has torch in Splatelier's preferences")
+        raise SplatelierError(
+            "There is no engine yet: press Install Engine in Splatelier's preferences, or name a Python there"
+        )
     if not (_running and _running[0].alive and _running[0].python == python):
         stop_engine()
         _running.append(Engine(python))

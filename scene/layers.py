@@ -8,7 +8,31 @@ from typing import Any
 import bpy
 
 from ..core.stylize.settings import StylizeSettings
-from .modifiers import MIX, new_input, own_modifier
+from . import attributes
+from .carriers import PAINT, drop_carrier, own_carrier
+from .display import build_display
+from .masks import SELECTED
+from .mix import build_mix
+from .modifiers import MIX, find_modifier, get_input, input_socket, new_input, own_modifier, set_input
+from .objects import number_points, own_data
+
+# The layer's field that holds an input's identifier -> that input's name, type, first value and details.
+_INPUTS: dict[str, tuple[str, str, Any, dict[str, Any]]] = {
+    "visible_input": ("Visible", "Bool", True, {"description": "Show this layer"}),
+    "strength_input": (
+        "Strength",
+        "Float",
+        1.0,
+        {"subtype": "FACTOR", "min_value": 0, "max_value": 1, "description": "How much of this layer's paint shows"},
+    ),
+    "mask_object_input": ("Mask", "Object", None, {"hide_in_modifier": True}),
+    "softness_input": (
+        "Softness",
+        "Float",
+        0.0,
+        {"subtype": "DISTANCE", "min_value": 0, "description": "The width of the mask's edge"},
+    ),
+}
 
 
 def active_layer(obj: bpy.types.Object) -> Any:
@@ -16,20 +40,115 @@ def active_layer(obj: bpy.types.Object) -> Any:
     return layers[index] if index < len(layers) else None
 
 
+def find_layer(obj: bpy.types.Object, key: str | None) -> Any:
+    return next((layer for layer in obj.splatelier.layers if layer.key == key), None)
+
+
 def add_layer(obj: bpy.types.Object, name: str) -> Any:
     """An unpainted layer on top of the others, which becomes the active one."""
-    modifier, layer = own_modifier(obj, MIX), obj.splatelier.layers.add()
+    layer = obj.splatelier.layers.add()
     layer.name, layer.key = name, uuid.uuid4().hex[:8]
-    layer.visible_input = new_input(modifier, f"{name} Visible", "Bool", True)
-    layer.strength_input = new_input(
-        modifier, f"{name} Strength", "Float", 1.0, subtype="FACTOR", min_value=0, max_value=1,
-        description="How much of this layer's paint shows",
-    )  # fmt: skip
     obj.splatelier.active_layer_index = len(obj.splatelier.layers) - 1
+    refresh(obj)
     return layer
 
 
-def record_recipe(layer: Any, settings: StylizeSettings, image: bpy.types.Image) -> None:
-    layer.made_with, layer.is_painted, layer.name = json.dumps(asdict(settings)), True, image.name
-    layer.styles.clear()
-    layer.styles.add().image = image
+def refresh(obj: bpy.types.Object) -> None:
+    """Bring the Mix modifier in line with the layers; it is made anew if the user has removed it."""
+    is_new, modifier = find_modifier(obj, MIX) is None, own_modifier(obj, MIX)
+    for layer in obj.splatelier.layers:
+        for field, (name, kind, value, details) in _INPUTS.items():
+            if is_new or not getattr(layer, field):
+                setattr(layer, field, new_input(modifier, name, kind, value, **details))
+            if (socket := input_socket(modifier, getattr(layer, field))).name != f"{layer.name} {name}":
+                socket.name = f"{layer.name} {name}"
+        set_input(modifier, layer.mask_object_input, layer.mask_object)
+    build_mix(obj)
+
+
+def settings_of(layer: Any) -> StylizeSettings:
+    return StylizeSettings(**json.loads(layer.made_with))
+
+
+def record_recipe(layer: Any, settings: StylizeSettings, styles: list[tuple[bpy.types.Image, float]]) -> None:
+    """A layer is named after its pictures, until the user names it."""
+    if layer.name == _automatic_name(layer):
+        layer.name = " + ".join(image.name for image, _ in styles)
+    layer.made_with = json.dumps(asdict(settings))
+    set_styles(layer.styles, styles)
+
+
+def _automatic_name(layer: Any) -> str:
+    return " + ".join(style.image.name for style in layer.styles if style.image) or "Layer"
+
+
+def styles_of(collection: Any) -> list[tuple[bpy.types.Image, float]]:
+    return [(style.image, style.weight) for style in collection if style.image]
+
+
+def set_styles(collection: Any, styles: list[tuple[bpy.types.Image, float]]) -> None:
+    collection.clear()
+    for image, weight in styles:
+        style = collection.add()
+        style.image, style.weight = image, weight
+
+
+def duplicate_layer(obj: bpy.types.Object) -> None:
+    index, key = obj.splatelier.active_layer_index, active_layer(obj).key
+    copy = add_layer(obj, f"{active_layer(obj).name} Copy")
+    source, modifier = find_layer(obj, key), own_modifier(obj, MIX)
+    if source.made_with:
+        attributes.put(
+            own_carrier(obj), PAINT + copy.key, "FLOAT_VECTOR", attributes.get(own_carrier(obj), PAINT + key)
+        )
+    if SELECTED + key in obj.data.attributes:
+        attributes.put(own_data(obj), SELECTED + copy.key, "FLOAT", attributes.get(obj.data, SELECTED + key))
+    for field in ("visible_input", "strength_input", "softness_input"):
+        set_input(modifier, getattr(copy, field), get_input(modifier, getattr(source, field)))
+    set_styles(copy.styles, styles_of(source.styles))
+    for field in ("made_with", "mask", "mask_object", "mask_attribute", "invert_mask"):
+        setattr(copy, field, getattr(source, field))
+    move_layer(obj, index + 1)
+
+
+def move_layer(obj: bpy.types.Object, index: int) -> None:
+    index = min(max(index, 0), len(obj.splatelier.layers) - 1)
+    obj.splatelier.layers.move(obj.splatelier.active_layer_index, index)
+    obj.splatelier.active_layer_index = index
+    refresh(obj)
+
+
+def remove_layer(obj: bpy.types.Object) -> None:
+    state, layer = obj.splatelier, active_layer(obj)
+    if len(state.layers) == 1:
+        return remove_all_layers(obj)
+    refresh(obj)
+    modifier = own_modifier(obj, MIX)
+    for identifier in (getattr(layer, field) for field in _INPUTS):
+        modifier.node_group.interface.remove(input_socket(modifier, identifier))
+    if layer.made_with:
+        attributes.discard(own_carrier(obj), PAINT + layer.key)
+    attributes.discard(own_data(obj), SELECTED + layer.key)
+    state.layers.remove(state.active_layer_index)
+    state.active_layer_index = max(state.active_layer_index - 1, 0)
+    return refresh(obj)
+
+
+def remove_all_layers(obj: bpy.types.Object) -> None:
+    if modifier := find_modifier(obj, MIX):
+        obj.modifiers.remove(modifier)
+    for layer in obj.splatelier.layers:
+        attributes.discard(own_data(obj), SELECTED + layer.key)
+    obj.splatelier.layers.clear()
+    obj.splatelier.active_layer_index = 0
+    drop_carrier(obj)
+
+
+def bake_layers(obj: bpy.types.Object) -> None:
+    """What the layers show becomes the original."""
+    refresh(obj)
+    own_data(obj)
+    bpy.ops.object.modifier_apply(modifier=own_modifier(obj, MIX).name)
+    remove_all_layers(obj)
+    number_points(obj)
+    build_display(obj)

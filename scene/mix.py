@@ -1,65 +1,102 @@
 """The Mix modifier blends the layers. A point shows itself where no layer has weight, and its children elsewhere."""
 
+import json
 from typing import Any
 
 import bpy
 
 from .attributes import BASE, HARMONIC, ID, ROTATION, SCALE, harmonic_count, has_splats
 from .carriers import COUNT, FIRST, PAINT, PARENT
+from .masks import mask_field
 from .modifiers import MIX, own_modifier
 from .nodes import Socket, Tree
+
+_FULL = 1 - 1e-6
 
 
 def build_mix(obj: bpy.types.Object) -> None:
     tree = Tree(own_modifier(obj, MIX).node_group)
-    inputs = tree.node("NodeGroupInput")
-    original, carrier_object = inputs["Geometry"], obj.splatelier.carrier
-    layers = [layer for layer in obj.splatelier.layers if layer.is_painted]
-    if not layers:
-        tree.finish("NodeGroupOutput", original)
-        return
+    inputs, carrier_object = tree.node("NodeGroupInput"), obj.splatelier.carrier
+    original, layers = inputs["Geometry"], [layer for layer in obj.splatelier.layers if layer.made_with]
+    if not (layers and carrier_object):
+        return tree.finish("NodeGroupOutput", original)
     carrier = tree.node("GeometryNodeObjectInfo", carrier_object)["Geometry"]
-    first = tree.attribute(FIRST, "INT")
-    parent = tree.sample(carrier, "INT", tree.attribute(PARENT, "INT"), first)
-    known = tree.node("FunctionNodeCompare", parent, tree.attribute(ID, "INT"), data_type="INT", operation="EQUAL")
     strengths = [tree.node("ShaderNodeClamp", inputs[one.strength_input] * inputs[one.visible_input]) for one in layers]
-    splats, weights = original, []
-    for strength in strengths:
-        splats, weight = tree.capture(splats, "FLOAT", strength * known)
-        weights.append(weight)
-    splats = _fade_harmonics(tree, splats, layers, weights, harmonic_count(obj.data))
-    row = first
+    splats, weights = original, list(strengths)
+    for index, layer in enumerate(layers):
+        if layer.mask != "NONE":
+            field = mask_field(tree, layer, inputs[layer.mask_object_input], inputs[layer.softness_input])
+            splats, weights[index] = tree.capture(splats, "FLOAT", strengths[index] * field)
+    # A point that was joined in from elsewhere has no paint here.
+    parent = tree.sample(carrier, "INT", tree.attribute(PARENT, "INT"), row := tree.attribute(FIRST, "INT"))
+    splats, known = tree.capture(
+        splats,
+        "BOOLEAN",
+        tree.node("FunctionNodeCompare", parent, tree.attribute(ID, "INT"), data_type="INT", operation="EQUAL"),
+    )
+    if count := harmonic_count(obj.data):
+        splats = _faded_harmonics(tree, splats, count, known, layers, weights, strengths)
+    base = tree.attribute(BASE, "FLOAT_COLOR")
     if has_splats(carrier_object.data):
-        splats, row = _children(tree, splats, carrier, tree.math("GREATER_THAN", sum(weights), 0))
-    base = colour = tree.attribute(BASE, "FLOAT_COLOR")
-    for layer, weight in zip(layers, weights, strict=True):
-        colour = tree.mix(
-            weight, colour, tree.sample(carrier, "FLOAT_VECTOR", tree.attribute(PAINT + layer.key, "FLOAT_VECTOR"), row)
-        )
-    painted = tree.store(splats, BASE, "FLOAT_COLOR", tree.colour(colour, tree.alpha(base)))
-    tree.finish(
+        splats, row, base = _coated(tree, splats, carrier, known * _stacked(tree, 0.0, weights, [1.0] * len(layers)))
+    paints = [
+        tree.sample(carrier, "FLOAT_VECTOR", tree.attribute(PAINT + one.key, "FLOAT_VECTOR"), row) for one in layers
+    ]
+    colour = tree.colour(_stacked(tree, base, weights, paints), tree.alpha(base))
+    painted = tree.store(splats, BASE, "FLOAT_COLOR", colour, known)
+    return tree.finish(
         "NodeGroupOutput", tree.switch("GEOMETRY", tree.math("GREATER_THAN", sum(strengths), 0), original, painted)
     )
 
 
-def _fade_harmonics(tree: Tree, splats: Socket, layers: list[Any], weights: list[Socket], count: int) -> Socket:
-    """The harmonics belong to the old colours, so they fade as those do."""
-    kept: Any = 1.0
-    for weight in weights:
-        kept = tree.mix(weight, kept, 0.0)
-    splats, kept = tree.capture(splats, "FLOAT", kept)
+def _stacked(tree: Tree, bottom: Any, weights: list[Socket], values: list[Any]) -> Socket:
+    for weight, value in zip(weights, values, strict=True):
+        bottom = tree.mix(weight, bottom, value)
+    return bottom  # type: ignore[no-any-return]
+
+
+def _faded_harmonics(
+    tree: Tree,
+    splats: Socket,
+    count: int,
+    known: Socket,
+    layers: list[Any],
+    weights: list[Socket],
+    strengths: list[Socket],
+) -> Socket:
+    """The harmonics belong to the old colours, so they fade as those do, down to each layer's sheen."""
+    sheens = [json.loads(layer.made_with)["sheen"] for layer in layers]
+    faded, kept = tree.capture(splats, "FLOAT", tree.mix(known, 1.0, _stacked(tree, 1.0, weights, sheens)))
     for name in (f"{HARMONIC}{index}" for index in range(count)):
-        splats = tree.store(splats, name, "FLOAT_VECTOR", tree.attribute(name, "FLOAT_VECTOR") * kept)
-    return splats
+        faded = tree.store(faded, name, "FLOAT_VECTOR", tree.attribute(name, "FLOAT_VECTOR") * kept)
+    # Where none can be left anywhere, dropping them is far cheaper than multiplying them by zero.
+    most: Any = 1.0
+    for layer, strength, sheen in zip(layers, strengths, sheens, strict=True):
+        covered = tree.mix(strength, most, sheen)
+        most = covered if layer.mask == "NONE" else tree.math("MAXIMUM", most, covered)
+    return tree.switch("GEOMETRY", tree.math("GREATER_THAN", most, 0), tree.remove(splats, f"{HARMONIC}*"), faded)
 
 
-def _children(tree: Tree, splats: Socket, carrier: Socket, painted: Socket) -> tuple[Socket, Socket]:
-    """The splats with each painted one replaced by its children, and each point's row in the carrier."""
-    amount = tree.switch("INT", painted, 1, tree.attribute(COUNT, "INT"))
+def _coated(tree: Tree, splats: Socket, carrier: Socket, cover: Socket) -> tuple[Socket, Socket, Socket]:
+    """The splats with their discs; each point's row in the carrier; and its unpainted colour and its opacity.
+
+    The discs fade in over the first half of `cover`, and only then do the wide splats fade out, so no holes open.
+    """
+    first, base = tree.attribute(FIRST, "INT"), tree.attribute(BASE, "FLOAT_COLOR")
+    stays = tree.alpha(tree.sample(carrier, "FLOAT_COLOR", base, first))
+    gone = tree.math("GREATER_THAN", cover, _FULL) * tree.math("LESS_THAN", stays, 1e-9)
+    splats, gone = tree.capture(splats, "BOOLEAN", gone)
+    amount = tree.switch(
+        "INT", tree.math("GREATER_THAN", cover, 0), 1, tree.whole("SUBTRACT", tree.attribute(COUNT, "INT"), gone)
+    )
     splats = tree.node("GeometryNodeDuplicateElements", splats, named={"Amount": amount})
-    row = tree.whole("ADD", tree.attribute(FIRST, "INT"), splats["Duplicate Index"])
+    is_disc = tree.whole("ADD", splats["Duplicate Index"], gone)
+    row = tree.whole("ADD", first, is_disc)
     offset = tree.sample(carrier, "FLOAT_VECTOR", tree.node("GeometryNodeInputPosition"), row)
-    splats = tree.node("GeometryNodeSetPosition", splats, painted, named={"Offset": offset})
-    for name, kind in ((SCALE, "FLOAT_VECTOR"), (ROTATION, "QUATERNION"), (BASE, "FLOAT_COLOR")):
-        splats = tree.store(splats, name, kind, tree.sample(carrier, kind, tree.attribute(name, kind), row), painted)
-    return splats, row
+    splats = tree.node("GeometryNodeSetPosition", splats, is_disc, named={"Offset": offset})
+    for name, kind in ((SCALE, "FLOAT_VECTOR"), (ROTATION, "QUATERNION")):
+        splats = tree.store(splats, name, kind, tree.sample(carrier, kind, tree.attribute(name, kind), row), is_disc)
+    own = tree.sample(carrier, "FLOAT_COLOR", base, row)
+    as_parent = tree.alpha(base) * tree.mix(2 * cover - 1, 1.0, tree.alpha(own))
+    opacity = tree.switch("FLOAT", is_disc, as_parent, tree.mix(2 * cover, 0.0, tree.alpha(own)))
+    return splats, row, tree.colour(tree.switch("VECTOR", is_disc, base, own), opacity)

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.axes import upright
+from ..core.axes import AXES, upright
 from ..core.errors import SplatelierError
 from ..core.fingerprint import fingerprint
 from ..core.formats import ply
@@ -58,7 +58,7 @@ def adopt(context: bpy.types.Context, obj: bpy.types.Object) -> None:
             attributes.discard(obj.data, name)
         _fill(obj, splats)
     elif attributes.ID not in obj.data.attributes:
-        _number_points(obj)
+        number_points(obj)
         obj.splatelier.version = FORMAT_VERSION
 
 
@@ -78,13 +78,13 @@ def _convert_to_points(context: bpy.types.Context, obj: bpy.types.Object) -> Non
 
 def _fill(obj: bpy.types.Object, splats: Splats) -> None:
     attributes.put_splats(obj.data, splats)
-    _number_points(obj)
+    number_points(obj)
     kinds = {name: values.dtype.str for name, values in splats.extras.items()}
     obj.splatelier.version, obj.splatelier.file_info = FORMAT_VERSION, json.dumps({"meta": splats.meta, "kinds": kinds})
     build_display(obj)
 
 
-def _number_points(obj: bpy.types.Object) -> None:
+def number_points(obj: bpy.types.Object) -> None:
     """Ids start at random, so that points joined in from another splat are known as strangers."""
     attributes.put(obj.data, attributes.ID, "INT", 1 + secrets.randbelow(1 << 30) + np.arange(len(obj.data.points)))
 
@@ -99,6 +99,13 @@ def set_up_axis(obj: bpy.types.Object, axis: str) -> None:
 def original_splats(obj: bpy.types.Object, bare: bool = False) -> Splats:
     """The object's own points, before any modifier, in its own coordinates."""
     return _read(obj, obj.data, bare)
+
+
+def splats_to_paint(obj: bpy.types.Object) -> Splats:
+    """Shapes and base colours, with the object's axis that is nearest to the world's up as theirs."""
+    bpy.context.view_layer.update()
+    up = np.array(obj.matrix_world.normalized())[2, :3]
+    return replace(original_splats(obj, bare=True), meta={"up": max(AXES, key=lambda axis: upright(axis)[2] @ up)})
 
 
 def shown_splats(context: bpy.types.Context, obj: bpy.types.Object) -> Splats:

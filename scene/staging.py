@@ -35,4 +35,5 @@ def _triangles(mesh: bpy.types.Mesh, matrix: Array) -> Array:
 def may_change_with_time(obj: bpy.types.Object) -> bool:
     """Whether its points, as against its place, can differ from frame to frame."""
     ours = (find_modifier(obj, MIX), find_modifier(obj, DISPLAY))
-    return bool(obj.animation_data) or any(modifier not in ours for modifier in obj.modifiers)
+    masked = any(layer.mask_object for layer in obj.splatelier.layers)
+    return masked or bool(obj.animation_data) or any(modifier not in ours for modifier in obj.modifiers)

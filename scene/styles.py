@@ -27,11 +27,17 @@ def style_image(picture: Array, name: str) -> bpy.types.Image:
     image = bpy.data.images.new(name, *source.size, alpha=True)
     image.pack(data=png.getvalue(), data_len=png.tell())
     image.source, image[_FINGERPRINT] = "FILE", key
-    source.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    preview = image.preview_ensure()
-    preview.image_size = source.size
-    preview.image_pixels.foreach_set(np.asarray(source)[::-1].copy().view(np.int32).reshape(-1))
+    set_preview(image.preview_ensure(), picture)
     return image
+
+
+def set_preview(preview: bpy.types.ImagePreview, picture: Array) -> None:
+    """Blender shows previews as premultiplied, from the bottom row up."""
+    (small := Image.fromarray(picture).convert("RGBa")).thumbnail((_THUMBNAIL, _THUMBNAIL))
+    preview.image_size = small.size
+    preview.image_pixels.foreach_set(
+        np.frombuffer(small.transpose(Image.Transpose.FLIP_TOP_BOTTOM).tobytes(), np.int32)
+    )
 
 
 def picture_of(image: bpy.types.Image) -> Array:

@@ -19,14 +19,16 @@ from torch import Tensor, nn
 from training_data import GramDistance, Pictures, Vgg, as_rows, gram, unit_features
 
 from splatelier.core.stylize.compact_network import WIDTHS, CompactNetwork
-from splatelier.core.stylize.domain import ImageDomain
+from splatelier.core.stylize.domain import ImageDomain, Moments, plain_moments
+from splatelier.core.stylize.transfer import SHARPENING
 
-BATCH, CONTENT_SIZE, STYLE_SIZE = 4, 128, 176
-CONTENT_POOL, STYLE_POOL = 1200, 1200
-CONTENT_WEIGHTS = (0.04, 0.4)  # at detail 0 and at detail 1
+STYLES, CROPS = 2, 2  # in a batch: each style paints several crops that share their statistics, as a splat's parts do
+CONTENT_SIZE, STYLE_SIZE = 144, 240
+ZOOMS = (1, 1.5, 2, 2)  # pixels on the screen for each node; 1 is a flat picture
+POOL = 1000
+CONTENT_WEIGHTS = (0.1, 0.6)  # at detail 0 and at detail 1
 LAYER_WEIGHTS = (0.15, 0.25, 0.3, 0.3)  # the deep layers hold the strokes
-HALF_SIZE_SHARE = 0.35  # of the style loss: matching at half size too makes strokes bolder
-COLOUR_WEIGHT, GRAIN_WEIGHT = 0.7, 0.12
+COLOUR_WEIGHT, GRAIN_WEIGHT, OVERSHOOT_WEIGHT = 0.5, 0.1, 0.2
 DISTIL_STEPS = 1000
 
 
@@ -57,10 +59,10 @@ def distil(network: CompactNetwork, vgg: Vgg, sources: list[Pictures]) -> None:
     heads = nn.ModuleList(nn.Linear(width, 64 << level) for level, width in enumerate(WIDTHS))
     optimizer = Optimizer(nn.ModuleList([network.encoder, heads]), 3e-3)
     for step in range(DISTIL_STEPS):
-        pictures = torch.stack([sources[i % 2].crop(96) for i in range(BATCH)])
+        pictures = torch.stack([sources[i % 2].crop(96) for i in range(4)])
         with torch.autocast("cpu"):
             ours = network.encode(ImageDomain(96, 96), as_rows(pictures))
-            pairs = [(head(x).relu(), as_rows(y)) for head, x, y in zip(heads, ours, vgg(pictures), strict=True)]
+            pairs = [(head(x).relu(), as_rows(y)) for head, x, y in zip(heads, ours[:-1], vgg(pictures), strict=True)]
             loss = torch.stack([F.mse_loss(x, y) / y.square().mean() for x, y in pairs]).mean()
         optimizer.step(loss, min(1, 2 * (1 - step / DISTIL_STEPS)))
     print(f"distilled: relative error {loss.item():.3f}", flush=True)
@@ -78,15 +80,26 @@ def batches(vgg: Vgg, photos: Pictures, paintings: Pictures) -> Iterator[list[Te
 
     def style() -> list[Tensor]:
         picture = paintings.crop(STYLE_SIZE)
-        return [picture, *(gram(layer)[0] for size in both_sizes(picture[None]) for layer in vgg(size))]
+        return [picture, *(gram(layer)[0] for layer in vgg(picture[None]))]
 
-    contents, styles = [content() for _ in range(200)], [style() for _ in range(200)]
+    contents, styles = [content() for _ in range(200)], [style() for _ in range(150)]
     while True:
-        contents = [content(), *contents[:CONTENT_POOL]]
-        if random.random() < 0.5:
-            styles = [style(), *styles[:STYLE_POOL]]
-        rows = [random.choice(contents) + random.choice(styles) for _ in range(BATCH)]
-        yield [torch.stack(column) for column in zip(*rows, strict=True)]
+        contents = [content(), *contents[:POOL]]
+        if random.random() < 0.3:
+            styles = [style(), *styles[:POOL]]
+        drawn = (random.sample(contents, STYLES * CROPS), random.sample(styles, STYLES))
+        yield [torch.stack(column) for rows in drawn for column in zip(*rows, strict=True)]
+
+
+class SharedDomain(ImageDomain):
+    """Each run of CROPS pictures has one mean and one covariance."""
+
+    def moments(self, x: Tensor, level: int) -> Moments:
+        return repeated(plain_moments(x.reshape(STYLES, -1, x.shape[-1])))
+
+
+def repeated(moments: Moments) -> Moments:
+    return moments[0].repeat_interleave(CROPS, 0), moments[1].repeat_interleave(CROPS, 0)
 
 
 def colour_distance(painted: Tensor, style: Tensor) -> Tensor:
@@ -96,37 +109,57 @@ def colour_distance(painted: Tensor, style: Tensor) -> Tensor:
     return (ours - theirs).abs().mean()
 
 
-def both_sizes(pictures: Tensor) -> tuple[Tensor, Tensor]:
-    return pictures, F.avg_pool2d(pictures, 2)
-
-
 def grain(pictures: Tensor) -> Tensor:
     """Fine noise pleases VGG and nobody else. The logarithm charges for it, and little more for a bold edge."""
     bends = (pictures.diff(n=2, dim=axis).abs() for axis in (2, 3))
     return torch.stack([(bend / 0.03).log1p().mean((1, 2, 3)) for bend in bends]).mean(0)
 
 
+def shrunk(pictures: Tensor, zoom: float) -> Tensor:
+    return F.interpolate(pictures, round(pictures.shape[-1] / zoom), mode="bicubic", antialias=True).clamp(0, 1)
+
+
+def as_on_a_splat(nodes: Tensor, contents: Tensor, zoom: float) -> Tensor:
+    """What the screen shows of painted nodes: sharpened, then blurred by discs and veiled by the small splats."""
+
+    def blurred(x: Tensor, side: float) -> Tensor:
+        taps = torch.tensor([side, 1 - 2 * side, side])
+        return F.conv2d(F.pad(x, (1, 1, 1, 1), "replicate"), taps.outer(taps).expand(3, 1, 3, 3), groups=3)
+
+    def enlarged(x: Tensor) -> Tensor:
+        return F.interpolate(x, CONTENT_SIZE, mode="bilinear")
+
+    nodes = (nodes + SHARPENING * (nodes - blurred(nodes, 0.25))).clamp(0, 1)
+    finer = (contents - enlarged(shrunk(contents, zoom))).mean(1, keepdim=True)
+    return enlarged(blurred(nodes, 0.16)) + 0.25 * finer
+
+
+def style_distance(layers: list[Tensor], grams: list[Tensor]) -> Tensor:
+    """Of each crop alone, so that strokes grow everywhere, and of the crops together."""
+    distances = [GramDistance.apply(as_rows(x), wanted) for x, wanted in zip(layers, grams, strict=True)]
+    return torch.tensor(LAYER_WEIGHTS) @ torch.stack(distances)
+
+
 def painting_loss(network: CompactNetwork, vgg: Vgg, batch: list[Tensor]) -> tuple[Tensor, Tensor]:
     """The loss, and its style, content, colour and grain parts."""
     contents, content_features, styles, *grams = batch
-    detail, canvas = torch.rand(BATCH), ImageDomain(CONTENT_SIZE, CONTENT_SIZE)
+    zoom, detail = random.choice(ZOOMS), torch.rand(STYLES).repeat_interleave(CROPS)
+    small_contents, small_styles = shrunk(contents, zoom), shrunk(styles, zoom)
+    canvas = SharedDomain(*small_contents.shape[2:])
     with torch.autocast("cpu"):
-        style = network.describe(ImageDomain(STYLE_SIZE, STYLE_SIZE), as_rows(styles))
-        painted = network.decode(canvas, network.encode(canvas, as_rows(contents)), style, detail[:, None, None])
-    overshoot = (painted - painted.clamp(0, 1)).abs().mean()
-    painted = painted.clamp(0, 1)
-    pictures = painted.unflatten(1, (CONTENT_SIZE, CONTENT_SIZE)).permute(0, 3, 1, 2)
-    layers, half_size_layers = map(vgg, both_sizes(pictures))
-    distances = torch.stack(
-        [GramDistance.apply(as_rows(x), g) for x, g in zip(layers + half_size_layers, grams, strict=True)]
-    )
-    style_loss = torch.lerp(*(distances.mean(1).view(2, -1) @ torch.tensor(LAYER_WEIGHTS)), HALF_SIZE_SHARE)
-    kept = (unit_features(layers[-1]) * content_features).sum((1, 2))
+        style = list(map(repeated, network.describe(ImageDomain(*small_styles.shape[2:]), as_rows(small_styles))))
+        painted = network.decode(canvas, network.encode(canvas, as_rows(small_contents)), style, detail[:, None, None])
+    nodes = painted.clamp(0, 1).unflatten(1, small_contents.shape[2:]).permute(0, 3, 1, 2)
+    pictures = nodes if zoom == 1 else as_on_a_splat(nodes, contents, zoom)
+    layers = vgg(pictures)
+    style_loss, kept = style_distance(layers, grams), (unit_features(layers[-1]) * content_features).sum((1, 2))
     content_weight = CONTENT_WEIGHTS[0] * (CONTENT_WEIGHTS[1] / CONTENT_WEIGHTS[0]) ** detail
-    colour = colour_distance(painted, as_rows(styles))
-    excess_grain = (grain(pictures) - 0.5 * grain(styles)).relu().mean()
-    loss = style_loss - (content_weight * kept).mean() + COLOUR_WEIGHT * colour + GRAIN_WEIGHT * excess_grain
-    return loss + 0.3 * overshoot, torch.stack([style_loss, kept.mean(), colour, excess_grain]).detach()
+    colour = colour_distance(as_rows(pictures), as_rows(styles).repeat_interleave(CROPS, 0))
+    excess_grain = (grain(nodes) - 0.5 * grain(small_styles).repeat_interleave(CROPS)).relu().mean()
+    overshoot = (painted - painted.clamp(0, 1)).abs().mean()
+    loss = style_loss - (content_weight * kept).mean() + COLOUR_WEIGHT * colour
+    loss = loss + GRAIN_WEIGHT * excess_grain + OVERSHOOT_WEIGHT * overshoot
+    return loss, torch.stack([style_loss, kept.mean(), colour, excess_grain]).detach()
 
 
 def save(network: CompactNetwork, step: int, folder: Path) -> None:

@@ -24,7 +24,7 @@ class Pictures:
     def crop(self, size: int) -> Tensor:
         """A random (3, size, size) crop in 0..1."""
         image = random.choices(self.images, self.weights)[0]
-        side = min(image.size) * random.uniform(0.55 if self.paintings else 0.4, 0.95)
+        side = min(image.size) * (random.uniform(0.65, 0.99) if self.paintings else 0.95 * 0.2 ** random.random())
         left, top = (random.uniform(0, extent - side) for extent in image.size)
         image = image.resize((size, size), Image.Resampling.LANCZOS, (left, top, left + side, top + side))
         picture = torch.from_numpy(np.array(image)).permute(2, 0, 1) / 255
@@ -32,6 +32,8 @@ class Pictures:
             picture = picture.flip(2)
         if self.paintings and random.random() < 0.3:
             picture = picture.transpose(1, 2)
+        if not self.paintings and random.random() < 0.25:  # many scans are of pale, plain things
+            picture = torch.lerp(picture, picture.mean(0), 0.8) * 0.6 + 0.3
         return _recolour(picture) if random.random() < (0.6 if self.paintings else 0.3) else picture
 
 
@@ -82,19 +84,25 @@ def gram(planes: Tensor) -> Tensor:
 
 
 class GramDistance(torch.autograd.Function):
-    """|gram(rows) - wanted| / |wanted| for each picture, in a third of the passes that autograd would make."""
+    """The mean of |gram - wanted| / |wanted| over the crops, and over each style's crops taken together.
+
+    Written out, because autograd would make three times as many passes.
+    """
 
     @staticmethod
     def forward(context: Any, rows: Tensor, wanted: Tensor) -> Tensor:
-        difference = torch.baddbmm(wanted, rows.mT, rows, beta=-1, alpha=1 / rows.shape[1])
-        distance, size = (torch.linalg.vector_norm(x, dim=(1, 2)).float() for x in (difference, wanted))
-        context.save_for_backward(rows, difference, 2 / (rows.shape[1] * distance * size))
-        return distance / size
+        own = (rows.mT @ rows).unflatten(0, (len(wanted), -1)) / rows.shape[1] - wanted[:, None]
+        size, loss, slope = torch.linalg.matrix_norm(wanted[:, None], keepdim=True), torch.zeros(()), 0
+        for difference in (own, own.mean(1, keepdim=True)):
+            distance = torch.linalg.matrix_norm(difference, keepdim=True)
+            loss, slope = loss + (distance.float() / size).mean() / 2, slope + difference / (distance * size)
+        context.save_for_backward(rows, slope)
+        return loss
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
-        rows, difference, factor = context.saved_tensors
-        return rows @ (difference * (gradient * factor).to(rows.dtype)[:, None, None]), None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        rows, slope = context.saved_tensors
+        return rows @ (slope.flatten(0, 1) * (gradient / (len(rows) * rows.shape[1]))), None
 
 
 def unit_features(planes: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from ..errors import SplatelierError
 from ..formats import check_splat_output, read_splats, write_splats
 from ..progress import Progress
 from ..render.framing import centre_of, framed, orbit, subject_points
-from ..render.outputs import check_picture_output, is_video, needs_geometry, write_still
+from ..render.outputs import STILLS, VIDEOS, check_picture_output, is_video, needs_geometry, write_still
 from ..render.settings import RenderSettings
 from ..settings import Settings
 from ..splats import join
@@ -37,7 +37,10 @@ def settings_from(args: argparse.Namespace, kind: type[S]) -> S:
 
 def _declare_stylize(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="the splat")
-    parser.add_argument("--style", type=Path, required=True, help="the picture")
+    parser.add_argument(
+        "--style", type=Path, required=True, action="append", help="the picture; repeat it to blend several"
+    )
+    parser.add_argument("--weights", type=float, nargs="+", metavar="W", help="one for each style (default: equal)")
     parser.add_argument(
         "-o", "--output", type=Path, required=True, help="the painted splat; its suffix sets the format"
     )
@@ -49,11 +52,11 @@ def _stylize(args: argparse.Namespace, progress: Progress) -> None:
     from ..stylize.style_picture import read_style
 
     settings = settings_from(args, StylizeSettings)
-    check_splat_output(args.output, args.input, args.style)
-    splats, style = read_splats(args.input), read_style(args.style)
+    check_splat_output(args.output, args.input, *args.style)
+    splats, pictures = read_splats(args.input), [read_style(path) for path in args.style]
     from ..stylize.pipeline import stylize
 
-    write_splats(stylize(splats, style, settings, progress), args.output)
+    write_splats(stylize(splats, pictures, settings, progress, weights=args.weights), args.output)
 
 
 def _declare_render(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +85,7 @@ def _render(args: argparse.Namespace, progress: Progress) -> None:
     """Render a still or a turntable, in the file's coordinates."""
     settings, turning = settings_from(args, RenderSettings), args.turntable or is_video(args.output)
     check_picture_size(*args.size)
-    check_picture_output(args.output, turning, args.input)
+    check_picture_output(args.output, args.input, suffixes=STILLS + VIDEOS * turning)
     if not 0 < args.fov < 180:
         raise SplatelierError(f"The angle of view must be between 0 and 180 degrees, not {args.fov}")
     splats = read_splats(args.input)

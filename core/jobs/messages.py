@@ -12,9 +12,12 @@ from ..camera import Camera
 from ..carrier import Carrier
 from ..render.settings import RenderSettings
 from ..splats import Splats
+from ..stylize.recipe import Recipe
 from ..stylize.settings import StylizeSettings
 
-_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Camera, Carrier, RenderSettings, Splats, StylizeSettings)}
+_RECORDS: dict[str, Any] = {
+    kind.__name__: kind for kind in (Camera, Carrier, Recipe, RenderSettings, Splats, StylizeSettings)
+}
 
 
 def encode(message: dict[str, Any], folder: Path) -> bytes:

@@ -1,6 +1,5 @@
 """What the engine can be asked to do."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +8,59 @@ from PIL import Image
 
 from ..arrays import Array
 from ..camera import Camera
-from ..carrier import Carrier
-from ..fingerprint import fingerprint
+from ..harmonics import sphere_points
 from ..progress import Progress, part
+from ..render.framing import framed
 from ..render.outputs import needs_geometry, to_bytes, write_still, write_video
 from ..render.settings import RenderSettings
 from ..splats import Splats
+from ..stylize.pipeline import Easel, stylize
+from ..stylize.recipe import Recipe
 from ..stylize.settings import StylizeSettings
 
-_prepared: dict[Any, Any] = {}
+_easel = Easel()
 _staged: dict[str, Splats] = {}  # the splats of the sequence that is being rendered
 
 
-def paint(splats: Splats, style: Array, settings: StylizeSettings, progress: Progress) -> dict[str, Any]:
-    from ..stylize.pipeline import Canvas
+def paint(splats: Splats, recipe: Recipe, known_carrier: str, progress: Progress) -> dict[str, Any]:
+    """The carrier comes back only if the caller does not have it."""
+    carrier, colours = _easel.paint(splats, recipe, progress)
+    return {
+        "colours": colours,
+        "key": _easel.carrier_key,
+        "carrier": None if known_carrier == _easel.carrier_key else carrier,
+    }
 
-    key = (
-        fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc),
-        replace(settings, detail=0),
-    )
-    if key not in _prepared:
-        _prepared.clear()
-        _prepared[key] = Canvas(splats, settings, part(progress, 0, 0.85))
-    colours = _prepared[key].paint(style, settings, part(progress, 0.85, 1))
-    return {"carrier": Carrier.unrefined(len(splats)), "colours": colours}
+
+def try_styles(
+    splats: Splats, pictures: list[Array], settings: StylizeSettings, camera: Camera, progress: Progress
+) -> list[Array]:
+    from ..render.renderer import render
+
+    views = []
+    for index, picture in enumerate(pictures):
+        step = part(progress, index / len(pictures), (index + 1) / len(pictures))
+        views.append(to_bytes(render(stylize(splats, picture, settings, step, easel=_easel), camera).straight()))
+    return views
+
+
+def draw_stage(splats: Splats, settings: StylizeSettings, stage: str, progress: Progress) -> Splats:
+    from ..stylize import stages
+
+    return stages.draw_stage(stage, splats, _easel.surface(splats, settings, progress), settings.stroke_angle)
+
+
+def warm_up(progress: Progress) -> None:
+    """Run every kernel once, so that numba compiles and keeps it."""
+    from ..render.shots import render_shot
+
+    points = sphere_points(2000)
+    ball = Splats.plain(points, (0.06, 0.05, 0.04), (1, 0, 0, 0), 0.9, points / 2 + 0.5)
+    for preset in ("brush", "paper"):
+        stylize(
+            ball, np.full((8, 8, 4), 255, np.uint8), StylizeSettings(preset=preset, samples=0, device="cpu"), progress
+        )
+    render_shot([(ball, np.eye(4))], framed(ball, 40, 64, 64), RenderSettings(), True, np.eye(3)[None])
 
 
 def find_floaters(points: Array, percentile: float, progress: Progress) -> Array:

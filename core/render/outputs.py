@@ -19,9 +19,9 @@ STILLS, VIDEOS = (".png", ".jpg", ".jpeg", ".exr"), (".mp4", ".mov", ".mkv")
 _NO_DEPTH = 1e10  # as in Blender's own depth pass
 
 
-def check_picture_output(path: Path, moving: bool, *inputs: Path) -> None:
+def check_picture_output(path: Path, *inputs: Path, suffixes: tuple[str, ...] = STILLS) -> None:
     check_output(path, *inputs)
-    if path.suffix.lower() not in (suffixes := STILLS + VIDEOS * moving):
+    if path.suffix.lower() not in suffixes:
         raise SplatelierError(f"Cannot write {path}: its name does not end in {', '.join(suffixes)}")
 
 
@@ -45,13 +45,16 @@ def to_bytes(values: Array) -> Array:
 
 def write_still(frame: Frame, path: Path) -> None:
     """PNG has straight alpha. JPEG has none, and shows the frame over black."""
-    with whole_file(path) as partial:
-        if needs_geometry(path):
+    if needs_geometry(path):
+        with whole_file(path) as partial:
             _write_exr(frame, partial)
-        elif path.suffix.lower() == ".png":
-            Image.fromarray(to_bytes(frame.straight())).save(partial, compress_level=1)
-        else:
-            Image.fromarray(to_bytes(frame.over(0))).save(partial, quality=95)
+    else:
+        write_picture(to_bytes(frame.straight() if path.suffix.lower() == ".png" else frame.over(0)), path)
+
+
+def write_picture(pixels: Array, path: Path) -> None:
+    with whole_file(path) as partial:
+        Image.fromarray(pixels).save(partial, compress_level=1, quality=95)
 
 
 def _write_exr(frame: Frame, path: Path) -> None:

@@ -13,6 +13,7 @@ from .domain import Domain, Moments
 WEIGHTS = Path(__file__).with_name("compact_network.safetensors")
 WIDTHS = (16, 32, 64, 128)
 NOISE_CHANNELS = 4
+MOST_SHADING = 0.6  # at detail 1, this share of the light and shade is the content's own
 RIDGE = 0.02  # of the mean variance: keeps whitening from amplifying channels that hold nothing
 
 
@@ -47,15 +48,20 @@ class Inlet(nn.Module):
     def __init__(self, level: int) -> None:
         super().__init__()
         width, is_coarsest = WIDTHS[level], level == len(WIDTHS) - 1
-        self.gains = nn.Parameter(torch.full((2, width), 1.0 if is_coarsest else 0.3))  # at detail 0 and at detail 1
+        self.gains = nn.Parameter(
+            torch.tensor([[1.0], [1.0]] if is_coarsest else [[0.1], [0.4]]).repeat(1, width)
+        )  # at detail 0 and at detail 1
         noisy = level >= 2  # on the fine levels noise would be speckle
-        self.noise = nn.Parameter(torch.randn(2, NOISE_CHANNELS, width) * 0.02) if noisy else None
+        self.noise = nn.Parameter(torch.randn(2, NOISE_CHANNELS, width) * 0.1) if noisy else None
 
-    def forward(self, content: Tensor, detail: Tensor, generator: torch.Generator | None) -> Tensor:
-        x = content * torch.lerp(self.gains[0], self.gains[1], detail).to(content.dtype)
+    def forward(
+        self, domain: Domain, content: Tensor, level: int, detail: Tensor, generator: torch.Generator | None
+    ) -> Tensor:
+        gain = torch.lerp(self.gains[0], self.gains[1], detail) / spread(domain, content, level)
+        x = content * gain.to(content.dtype)
         if self.noise is None:
             return x
-        noise = torch.randn(*content.shape[:-1], NOISE_CHANNELS, generator=generator).to(content.device)
+        noise = domain.noise(content, level, NOISE_CHANNELS, generator)
         return x + noise @ torch.lerp(self.noise[0], self.noise[1], detail)
 
 
@@ -80,17 +86,16 @@ class CompactNetwork(nn.Module):
         return network.requires_grad_(False)
 
     def encode(self, domain: Domain, colours: Tensor) -> list[Tensor]:
-        """The features of each level, finest first."""
+        """The features of each level, finest first, and then the colours themselves."""
         x, features = (colours - 0.5) * 4, []
         for level, block in enumerate(self.encoder):
             x = block(domain, domain.pool(x, level - 1, "mean") if level else x, level)
             features.append(x)
-        return features
+        return [*features, colours]
 
     def describe(self, domain: Domain, colours: Tensor) -> list[Moments]:
-        """All that `decode` needs to know of a style: the moments of each level's features, then of the colours."""
-        features = self.encode(domain, colours)
-        return [*(domain.moments(x, level) for level, x in enumerate(features)), domain.moments(colours, 0)]
+        """All that `decode` needs to know of a style: the moments of each of its features."""
+        return [domain.moments(x, level % len(WIDTHS)) for level, x in enumerate(self.encode(domain, colours))]
 
     def decode(
         self,
@@ -103,12 +108,24 @@ class CompactNetwork(nn.Module):
         """Painted colours. `detail` runs from 0 (the freest strokes) to 1 (closest to the content)."""
         painted = None
         for level in reversed(range(len(WIDTHS))):
-            x = self.inlets[level](features[level], detail, generator)
+            x = self.inlets[level](domain, features[level], level, detail, generator)
             if painted is not None:
-                x += domain.unpool(painted, level, smooth=True)
+                x += domain.unpool(painted / spread(domain, painted, level + 1).to(painted.dtype), level, smooth=True)
             painted = self.decoder[level](domain, match(x, domain.moments(x, level), style[level]), level)
         assert painted is not None
-        return match(painted.float(), domain.moments(painted, 0), style[-1], ridge=1e-3)
+        painted = match(painted.float(), domain.moments(painted, 0), style[-1], ridge=1e-3)
+        light, wanted = (
+            features[-1].mean(-1, keepdim=True),
+            (style[-1][0].mean(-1, True), style[-1][1].mean((-2, -1), True)),
+        )
+        light = match(light, domain.moments(light, 0), wanted, ridge=1e-3)
+        painted = painted + MOST_SHADING * detail**2 * (light - painted.mean(-1, keepdim=True))
+        return match(painted, domain.moments(painted, 0), style[-1], ridge=1e-3)
+
+
+def spread(domain: Domain, x: Tensor, level: int) -> Tensor:
+    """Dividing by this puts the decoder's inputs on one scale, so that their gains mean what they say."""
+    return (domain.moments(x, level)[1].diagonal(dim1=-2, dim2=-1).mean(-1)[..., None, None] + 1e-6).sqrt()
 
 
 def match(x: Tensor, own: Moments, wanted: Moments, ridge: float = RIDGE) -> Tensor:

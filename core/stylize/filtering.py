@@ -18,15 +18,22 @@ def outlier_distances(points: Array) -> Array:
     for start in range(0, len(points), 1 << 18):
         rows = slice(start, start + (1 << 18))
         near = tree.nearest(ordered[rows], NEIGHBOURS)
-        distances[order[rows]] = np.concatenate(in_blocks(_from_mean, len(near), ordered, ordered[rows], near))
+        distances[order[rows]] = distances_from_mean(ordered, ordered[rows], near)
     return distances
+
+
+def distances_from_mean(points: Array, queries: Array, near: Array) -> Array:
+    return np.concatenate(in_blocks(_from_mean, len(near), points, queries, near))
 
 
 def keep_mask(points: Array, percentile: float) -> Array:
     """True for the points whose distance is at or below that percentile."""
     if percentile >= 100 or len(points) == 0:
         return np.ones(len(points), bool)
-    distances = outlier_distances(points)
+    return within_percentile(outlier_distances(points), percentile)
+
+
+def within_percentile(distances: Array, percentile: float) -> Array:
     return distances <= np.percentile(distances, percentile)
 
 

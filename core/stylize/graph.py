@@ -28,6 +28,15 @@ class Sparse:
         np.cumsum(counts, out=starts[1:])
         return cls(starts, columns, weights)
 
+    @classmethod
+    def picking(cls, columns: Array) -> "Sparse":
+        """Each row is one row of x."""
+        return cls(
+            np.arange(len(columns) + 1, dtype=np.int32),
+            columns.astype(np.int32, copy=False),
+            np.ones(len(columns), np.float32),
+        )
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -36,6 +45,7 @@ class Sparse:
 class Level:
     taps: Sparse  # row 9 n + t gives what node n sees at tap t of a 3 x 3 kernel
     parents: Array | None  # each node's node on the next coarser level
+    labels: Array | None = None  # whole numbers that depend on a node's place alone; they choose its noise
 
 
 Graph = list[Level]

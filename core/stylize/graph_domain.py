@@ -7,26 +7,29 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..arrays import Array
 from .domain import Moments, Padding, Pooling, plain_moments
 from .graph import TAPS, Graph, Sparse, interpolation, pooling
 
 _CPU_BLOCK_VALUES = 1 << 19  # a block's gathered taps stay in the processor's cache
 _GPU_BLOCK_VALUES = 1 << 26
-_MOMENT_SAMPLES = 1 << 15
+_MOMENT_SAMPLES = 1 << 14
 
 
 @dataclass(frozen=True)
-class _Matrix:
+class Matrix:
     starts: Tensor
     columns: Tensor
     weights: Tensor
 
     @classmethod
-    def of(cls, sparse: Sparse, device: torch.device) -> "_Matrix":
+    def of(cls, sparse: Sparse, device: torch.device) -> "Matrix":
         return cls(*(torch.from_numpy(array).to(device) for array in (sparse.starts, sparse.columns, sparse.weights)))
 
     def times(self, x: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
         """Rows `start` to `stop` of the product."""
+        if len(self.columns) == len(self.starts) - 1:  # one entry a row, and every row's weights sum to 1
+            return x.index_select(0, self.columns[start:stop])
         starts = self.starts[start : None if stop is None else stop + 1]
         first, last = int(starts[0]), int(starts[-1])
         columns, weights = self.columns[first:last], self.weights[first:last]
@@ -41,11 +44,13 @@ class GraphDomain:
     def __init__(self, graph: Graph, device: torch.device, checkpoint: Callable[[], None] = lambda: None) -> None:
         self.checkpoint = checkpoint  # called before each convolution, so that a job can be cancelled
         self._block_values = _CPU_BLOCK_VALUES if device.type == "cpu" else _GPU_BLOCK_VALUES
-        self._taps = [_Matrix.of(level.taps, device) for level in graph]
+        self._taps = [Matrix.of(level.taps, device) for level in graph]
+        self._device, self._weights = device, list[tuple[Tensor, Tensor]]()
+        self._labels = [level.labels for level in graph]
         linked = [(level.taps, level.parents) for level in graph if level.parents is not None]
         self._parents = [torch.from_numpy(parents).to(device) for _, parents in linked]
-        self._pooling = [_Matrix.of(pooling(parents), device) for _, parents in linked]
-        self._interpolation = [_Matrix.of(interpolation(*link), device) for link in linked]
+        self._pooling = [Matrix.of(pooling(parents), device) for _, parents in linked]
+        self._interpolation = [Matrix.of(interpolation(*link), device) for link in linked]
 
     def convolve(self, x: Tensor, level: int, kernel: Tensor, bias: Tensor, padding: Padding = "replicate") -> Tensor:
         self.checkpoint()
@@ -67,5 +72,31 @@ class GraphDomain:
     def unpool(self, x: Tensor, level: int, smooth: bool) -> Tensor:
         return self._interpolation[level].times(x) if smooth else x.index_select(0, self._parents[level])
 
+    def noise(self, x: Tensor, level: int, channels: int, generator: torch.Generator | None) -> Tensor:
+        labels = self._labels[level]
+        if labels is None:
+            return torch.randn(len(x), channels, generator=generator).to(x.device)
+        return torch.randn(1 << 16, channels, generator=generator)[labels & 0xFFFF].to(x.device)
+
     def moments(self, x: Tensor, level: int) -> Moments:
-        return plain_moments(x[:: 1 + len(x) // _MOMENT_SAMPLES])
+        if not self._weights:
+            return plain_moments(x)
+        rows, weights = self._weights[level]
+        return plain_moments(x.index_select(0, rows), weights)
+
+    def weigh(self, weights: Array) -> None:
+        """Say how much each of the finest nodes counts in the moments, which are then taken from a sample."""
+        own, self._weights = torch.from_numpy(weights).to(self._device)[:, None], []
+        for level in range(len(self._taps)):
+            own = self.pool(own, level - 1, "mean") if level else own
+            rows = (own[:, 0] >= 1e-4 * own.max()).nonzero()[:, 0]
+            rows = (
+                rows[:: len(rows) // _MOMENT_SAMPLES | 1] if len(rows) > 2 * _MOMENT_SAMPLES else rows
+            )  # odd: no grid divides by it
+            self._weights.append((rows, own[rows] / own.max()))
+
+    def blur(self, x: Tensor) -> Tensor:
+        """By 1-2-1, on the finest level."""
+        taps = x.new_tensor([1, 2, 1]) / 4
+        kernel = torch.kron(taps.outer(taps).view(1, TAPS), torch.eye(x.shape[1], device=x.device))
+        return self.convolve(x, 0, kernel, x.new_zeros(x.shape[1]))

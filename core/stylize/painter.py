@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Array
+from ..arrays import Array, floats
 from ..errors import SplatelierError
 from .compact_network import CompactNetwork
 from .domain import Domain, ImageDomain, Moments
 from .li_network import LiNetwork
-from .style_picture import at_size
+from .style_picture import at_size, turned
 
 
 def find_device(name: str) -> torch.device:
@@ -24,7 +23,7 @@ def find_device(name: str) -> torch.device:
 
 
 class Painter:
-    """A network on a device. Arrays go in and come out; features stay on the device."""
+    """A network on a device."""
 
     def __init__(self, device: str = "auto", network_folder: str = "") -> None:
         self.device = find_device(device)
@@ -33,9 +32,20 @@ class Painter:
         )
 
     @torch.inference_mode()
-    def describe(self, picture: Array) -> list[Moments]:
-        """The style of an RGBA picture from `read_style`."""
-        picture = at_size(picture, self.network.style_size)
+    def blend(self, pictures: list[Array], weights: list[float], angle: float = 0) -> list[Moments]:
+        """The style of RGBA pictures from `read_style`, each turned by `angle` degrees."""
+        shares = [
+            (self._describe(one, angle), weight / sum(weights))
+            for one, weight in zip(pictures, weights, strict=True)
+            if weight
+        ]
+        return [
+            (sum(style[k][0] * share for style, share in shares), sum(style[k][1] * share for style, share in shares))  # type: ignore[misc]
+            for k in range(len(shares[0][0]))
+        ]
+
+    def _describe(self, picture: Array, angle: float) -> list[Moments]:
+        picture = turned(at_size(picture, self.network.style_size), angle)
         pixels = torch.from_numpy(picture).to(self.device).reshape(1, -1, 4) / 255
         colours, alpha = pixels[..., :3], pixels[..., 3:] + 1e-6
         # Under transparent pixels lies the mean colour, so that their edge is no stroke of the style.
@@ -43,17 +53,15 @@ class Painter:
         style = self.network.describe(ImageDomain(picture.shape[0], picture.shape[1], alpha), colours)
         return [(mean[0], matrix[0]) for mean, matrix in style]
 
-    @torch.inference_mode()
-    def encode(self, domain: Domain, colours: Array) -> list[Tensor]:
-        return self.network.encode(domain, torch.from_numpy(colours).to(self.device))
-
-    @torch.inference_mode()
-    def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: float, seed: int) -> Array:
+    def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: float, seed: int) -> Tensor:
         generator, amount = torch.Generator().manual_seed(seed), torch.tensor(float(detail), device=self.device)
-        return self.network.decode(domain, features, style, amount, generator).clamp_(0, 1).cpu().numpy()
+        return self.network.decode(domain, features, style, amount, generator).clamp_(0, 1)
 
+    @torch.inference_mode()
     def paint_picture(self, content: Array, style: Array, detail: float, seed: int = 0) -> Array:
         """The same network on a flat (height, width, 3) picture in 0..1."""
         domain = ImageDomain(content.shape[0], content.shape[1])
-        features = self.encode(domain, content.astype(np.float32).reshape(1, -1, 3))
-        return self.decode(domain, features, self.describe(style), detail, seed).reshape(content.shape)
+        features = self.network.encode(domain, torch.from_numpy(floats(content)).to(self.device).view(1, -1, 3))
+        return (
+            self.decode(domain, features, self.blend([style], [1]), detail, seed).cpu().numpy().reshape(content.shape)
+        )

@@ -1,42 +1,120 @@
-"""The stylize job."""
+"""The stylize job, and the easel that keeps prepared splats between styles."""
 
-from dataclasses import replace
+import sys
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..arrays import Array
-from ..harmonics import to_dc
+from ..axes import up_axis
+from ..carrier import Carrier
+from ..errors import SplatelierError
+from ..fingerprint import fingerprint
 from ..progress import Progress, part, silent
 from ..splats import Splats
-from .graph_domain import GraphDomain
-from .painter import Painter
+from .memory import check_memory
+from .recipe import Recipe
 from .settings import StylizeSettings
 from .style_picture import read_style
-from .surface import build_surface
+from .surface import Surface
+
+if TYPE_CHECKING:
+    from .brush_surface import BrushGround
+    from .canvas import Canvas
+    from .painter import Painter
+    from .paper_surface import PaperGround
+
+Style = Path | str | Array  # a picture file, or an array from `read_style`
+_MOST_CANVASES, _MOST_KEPT_NODES = 3, 1_000_000  # beside the canvas in use
 
 
-class Canvas:
-    """A splat that is ready to paint: each further style costs only the decoder."""
+class Easel:
+    """Holds one splat, prepared for its last few settings, and notices when it is given another."""
 
-    def __init__(self, splats: Splats, settings: StylizeSettings, progress: Progress = silent) -> None:
-        self._painter = Painter(settings.device, settings.network)
-        surface = build_surface(splats, settings, part(progress, 0, 0.8))
-        self._nodes = surface.nodes
-        self._domain = GraphDomain(surface.graph, self._painter.device, lambda: progress(0.85, "Reading the surface"))
-        self._features = self._painter.encode(self._domain, surface.colours)
+    def __init__(self) -> None:
+        self._key: object = None
+        self._ground: BrushGround | PaperGround | None = None
+        self._canvases: dict[object, Canvas] = {}
+        self.carrier_key = ""  # changes whenever the carrier does
 
-    def paint(self, style: Array, settings: StylizeSettings, progress: Progress = silent) -> Array:
-        """One sRGB colour per splat."""
-        self._domain.checkpoint = lambda: progress(0.5, "Painting")
-        moments = self._painter.describe(style)
-        colours = self._painter.decode(self._domain, self._features, moments, settings.detail, settings.seed)
-        return colours.take(self._nodes, axis=0)
+    def paint(self, splats: Splats, recipe: Recipe, progress: Progress = silent) -> tuple[Carrier, Array]:
+        """The carrier, and one sRGB colour for each of its points."""
+        settings = recipe.settings
+        self._notice(splats, settings)
+        if (canvas := self._canvases.pop(key := settings.for_canvas(), None)) is None:
+            canvas = self._new_canvas(splats, settings, part(progress, 0, 0.85))
+            progress = part(progress, 0.85, 1)
+        self._canvases[key] = canvas
+        assert self._ground
+        return self._ground.carrier, canvas.paint(recipe, progress)
+
+    def surface(self, splats: Splats, settings: StylizeSettings, progress: Progress = silent) -> Surface:
+        self._notice(splats, settings)
+        if self._ground is None:
+            from .brush_surface import BrushGround
+            from .paper_surface import PaperGround
+
+            self._ground = (PaperGround if settings.preset == "paper" else BrushGround)(
+                splats, settings, part(progress, 0, 0.6)
+            )
+        return self._ground.surface(settings, part(progress, 0.6, 1))
+
+    def _notice(self, splats: Splats, settings: StylizeSettings) -> None:
+        if len(splats) == 0:
+            raise SplatelierError("The splat is empty: there is nothing to paint")
+        shape = fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc)
+        self.carrier_key = f"{shape} {settings.preset} {settings.disc_count(len(splats))}"
+        if (key := (self.carrier_key, up_axis(splats))) != self._key:
+            self._key, self._ground, self._canvases = None, None, {}
+            if not splats.finite_rows().all():
+                raise SplatelierError("Some of the splat's values are NaN or infinite")
+            self._key = key
+
+    def _new_canvas(self, splats: Splats, settings: StylizeSettings, progress: Progress) -> "Canvas":
+        while len(self._canvases) > _MOST_CANVASES or sum(map(len, self._canvases.values())) > _MOST_KEPT_NODES:
+            del self._canvases[next(iter(self._canvases))]
+        check_memory(len(splats), settings)
+        painter = _load_painter(settings)
+
+        def report(fraction: float, message: str) -> None:
+            if painter.done():
+                painter.result()  # an absent device ends the job now
+            progress(0.85 * fraction, message)
+
+        surface, loaded = self.surface(splats, settings, report), painter.result()
+        from .canvas import Canvas
+
+        return Canvas(surface, loaded, part(progress, 0.85, 1))
+
+
+def _load_painter(settings: StylizeSettings) -> "Future[Painter]":
+    """In a thread: importing torch takes as long as building a small graph, and uses one core."""
+
+    def load() -> "Painter":
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(1e-4)  # or each of the graph's many short calls would wait 5 ms for the interpreter
+        try:
+            from .painter import Painter
+        finally:
+            sys.setswitchinterval(interval)
+        return Painter(settings.device, settings.network)
+
+    return ThreadPoolExecutor(1).submit(load)
 
 
 def stylize(
-    splats: Splats, style: Path | str | Array, settings: StylizeSettings | None = None, progress: Progress = silent
+    splats: Splats,
+    style: Style | Sequence[Style],
+    settings: StylizeSettings | None = None,
+    progress: Progress = silent,
+    *,
+    weights: Sequence[float] | None = None,
+    easel: Easel | None = None,
 ) -> Splats:
-    """The splats in the style of a picture file, or of an array from `read_style`."""
-    settings = settings or StylizeSettings()
-    picture = read_style(style) if isinstance(style, Path | str) else style
-    colours = Canvas(splats, settings, part(progress, 0, 0.85)).paint(picture, settings, part(progress, 0.85, 1))
-    return replace(splats, dc=to_dc(colours), harmonics=splats.harmonics[:0])
+    """The splats painted in a style, or in a blend of several. Pass one `easel` to many calls to prepare only once."""
+    styles = style if isinstance(style, list | tuple) else [style]
+    pictures = [read_style(one) if isinstance(one, Path | str) else one for one in styles]
+    recipe = Recipe(pictures, list(weights or [1.0] * len(pictures)), settings or StylizeSettings())
+    carrier, colours = (easel or Easel()).paint(splats, recipe, progress)
+    return carrier.painted(splats, colours, recipe.settings.sheen)

@@ -5,20 +5,33 @@ from dataclasses import dataclass
 from ..settings import Settings, setting
 
 AUTOMATIC = -1
-DEVICES = {
-    "auto": "An NVIDIA or Apple GPU if there is one, else the processor",
-    "cpu": "The processor",
-    "cuda": "An NVIDIA GPU",
-    "mps": "An Apple GPU",
-}
+_MOST_AUTOMATIC_DISCS = 1_500_000
 
 
 @dataclass(frozen=True)
 class StylizeSettings(Settings):
-    preset: str = setting(
-        "paper", "Preset", "How the surface graph is built", choices={"paper": "The graph of the original paper"}
+    brush_size: float = setting(1.0, "Brush Size", "The size of the strokes", limits=(0.5, 8))
+    stroke_angle: float = setting(
+        0.0,
+        "Stroke Angle",
+        "Turns the strokes, in degrees. At 0, the picture's up is the splat's up",
+        limits=(-180, 180),
     )
     detail: float = setting(0.5, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR")
+    keep_colours: bool = setting(False, "Keep Colours", "Take only the strokes from the style")
+    sheen: float = setting(
+        0.0, "Sheen", "How much of the original's view-dependent shine stays", limits=(0, 1), subtype="FACTOR"
+    )
+    seed: int = setting(
+        0, "Seed", "The same seed gives the same result; another gives other strokes", limits=(0, 2**31 - 1)
+    )
+    budget: int = setting(
+        AUTOMATIC,
+        "Splat Budget",
+        "How many splats may be added to hold crisp strokes. 0 keeps the geometry as it is; "
+        "-1 is twice the splat's own count, up to 1.5 million",
+        limits=(AUTOMATIC, 30_000_000),
+    )
     filter_percentile: float = setting(
         99.8,
         "Filter Percentile",
@@ -29,14 +42,54 @@ class StylizeSettings(Settings):
     samples: int = setting(
         AUTOMATIC,
         "Samples",
-        "Extra points drawn from the Gaussians; more give finer strokes. -1 is automatic",
+        "How many points the graph has beyond one for each splat; more give finer strokes. -1 is automatic",
         limits=(AUTOMATIC, 20_000_000),
     )
-    seed: int = setting(0, "Seed", "The same seed gives the same result", limits=(0, 2**31 - 1))
-    device: str = setting("auto", "Device", "Where the style network runs", choices=DEVICES)
+    preset: str = setting(
+        "brush",
+        "Preset",
+        "How the surface is built",
+        choices={
+            "brush": "Evenly spaced nodes and a coat of small splats, for crisp strokes",
+            "paper": "The original paper's graph: a soft tint that ignores Brush Size and Splat Budget",
+        },
+    )
+    device: str = setting(
+        "auto",
+        "Device",
+        "Where the style network runs",
+        choices={
+            "auto": "An NVIDIA or Apple GPU if there is one, else the processor",
+            "cpu": "The processor",
+            "cuda": "An NVIDIA GPU",
+            "mps": "An Apple GPU",
+        },
+    )
     network: str = setting(
         "",
         "Network Folder",
         "A folder with Li et al.'s vgg_r41.pth, dec_r41.pth and r41.pth, to use instead of the built-in network",
         subtype="DIR_PATH",
     )
+
+    # Those that shape the carrier belong to the object, not to one layer.
+    OF_CARRIER = ("preset", "budget")
+
+    def disc_count(self, splats: int) -> int:
+        """The most splats that may be added."""
+        if self.preset == "paper":
+            return 0
+        return min(2 * splats, _MOST_AUTOMATIC_DISCS) if self.budget == AUTOMATIC else self.budget
+
+    def node_count(self, splats: int) -> int:
+        """About how many nodes the graph has at brush size 1."""
+        if self.samples != AUTOMATIC:
+            return splats + self.samples
+        if self.preset == "paper":
+            return splats + min(max(splats, 200_000 - splats), 1_000_000)
+        return min(max(2 * splats, 4096), _MOST_AUTOMATIC_DISCS)
+
+    def for_canvas(self) -> tuple[object, ...]:
+        """The values that a prepared splat depends on; any other costs only the decoder."""
+        chance = self.seed if self.preset == "paper" else self.brush_size
+        return self.preset, self.budget, self.filter_percentile, self.samples, chance, self.device, self.network

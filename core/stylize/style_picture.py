@@ -29,6 +29,10 @@ def read_style(source: Path | str | BinaryIO, name: str | None = None) -> Array:
     raise SplatelierError(f"Cannot read the style {name or source}: {cause}")
 
 
+def is_picture_name(path: Path) -> bool:
+    return Image.registered_extensions().get(path.suffix.lower()) in Image.OPEN
+
+
 def reduced(image: Image.Image) -> Array:
     """An RGBA picture without its transparent margins, at the stored size."""
     if (box := image.getbbox()) is None:
@@ -44,6 +48,11 @@ def at_size(picture: Array, short_side: int) -> Array:
     left, top = (image.width - width) // 2, (image.height - height) // 2
     size = (round(width * short_side / short), round(height * short_side / short))
     return np.array(image.resize(size, Image.Resampling.LANCZOS, (left, top, left + width, top + height), 3.0))
+
+
+def turned(picture: Array, degrees: float) -> Array:
+    """Anticlockwise, with transparent corners."""
+    return np.array(Image.fromarray(picture).rotate(degrees, Image.Resampling.BICUBIC, expand=True))
 
 
 def _to_rgba(image: Image.Image) -> Image.Image:

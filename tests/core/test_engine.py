@@ -8,6 +8,7 @@ from samples import ball
 
 from splatelier.core.errors import SplatelierError
 from splatelier.core.jobs.engine import Engine
+from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
 
@@ -22,7 +23,12 @@ def engine():
 @pytest.fixture
 def submit(engine, style_file):
     def submit(splats, **settings):
-        return engine.submit("paint", splats=splats, style=read_style(style_file), settings=StylizeSettings(**settings))
+        return engine.submit(
+            "paint",
+            splats=splats,
+            recipe=Recipe([read_style(style_file)], [1], StylizeSettings(**settings)),
+            known_carrier="",
+        )
 
     return submit
 

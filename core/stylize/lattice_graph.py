@@ -1,0 +1,55 @@
+"""The default graph. Within a chart its taps are exactly a picture's; at a chart's edge they step onto the next."""
+
+import numpy as np
+
+from ..arrays import Array, floats, in_blocks
+from ..kernels import kernel
+from .graph import LEVELS, TAPS, Graph, Level, Sparse
+from .lattice import Columns, Lattice, find_at, nearby_chart
+from .normals import frames
+
+_STEEPEST = 1.5  # cells of depth for each cell across
+_REACH = 2.5
+
+
+def lattice_graph(lattice: Lattice, up: Array) -> Graph:
+    """`up` is one of the six axis directions; on every upright face it is up in the style picture too."""
+    steps, graph = frames(floats(np.eye(3)), up), []
+    for level in range(LEVELS):
+        found = np.empty((len(lattice), TAPS), np.int32)
+        in_blocks(_find_taps, len(lattice), lattice.columns(), lattice.normals, lattice.charts, steps, found)
+        labels = _labels(lattice)
+        lattice, parents = lattice.coarser() if level < LEVELS - 1 else (lattice, None)
+        graph.append(Level(Sparse.picking(found.ravel()), parents, labels))
+    return graph
+
+
+def _labels(lattice: Lattice) -> Array:
+    """A hash of each node's column, so that a small edit does not reshuffle the strokes everywhere."""
+    cells = np.floor(lattice.points / lattice.cell_sizes[:, None]).astype(np.int64)
+    cells[np.arange(len(cells)), lattice.charts % 3] >>= 4
+    mixed = cells @ [0x9E3779B1, 0x85EBCA77, 0x165667B1] + lattice.charts
+    return (mixed ^ mixed >> 15) * 0x2545F4914F6CDD1D >> 32
+
+
+@kernel
+def _find_taps(
+    start: int, stop: int, columns: Columns, normals: Array, charts: Array, steps: Array, found: Array
+) -> None:
+    place = np.empty(3, np.float32)
+    for i in range(start, stop):
+        axis, size = charts[i] % 3, 1 << charts[i] // 3
+        for tap in range(TAPS):
+            rise = 0.0
+            for k in range(3):
+                step = (tap % 3 - 1) * steps[axis, 0, k] + (tap // 3 - 1) * steps[axis, 1, k]
+                place[k] = columns.points[i, k] + step * size
+                rise -= step * normals[i, k]
+            place[axis] += size * min(max(rise / max(normals[i, axis], 0.3), -_STEEPEST), _STEEPEST)
+            found[i, tap] = i
+            for attempt in range(0 if tap == TAPS // 2 else 9):
+                chart = nearby_chart(charts[i], attempt)
+                other = find_at(columns, chart, place[0], place[1], place[2], _REACH) if chart >= 0 else -1
+                if other >= 0:
+                    found[i, tap] = other
+                    break

@@ -1,0 +1,47 @@
+"""Refusing a job that cannot fit, before it starts."""
+
+from dataclasses import replace
+
+import psutil
+
+from ..errors import SplatelierError
+from .settings import StylizeSettings
+
+# Peak bytes, fitted to the runs in docs/performance.md.
+_FIXED, _PER_SPLAT, _PER_DISC = 300e6, 350, 250
+_PER_NODE = {"brush": 900, "paper": 1300}
+_PER_NODE_FOR_LI = 700
+
+
+def needed_bytes(splats: int, settings: StylizeSettings) -> float:
+    nodes = settings.node_count(splats) / (settings.brush_size**2 if settings.preset == "brush" else 1)
+    per_node = _PER_NODE[settings.preset] + _PER_NODE_FOR_LI * bool(settings.network)
+    return _FIXED + _PER_SPLAT * splats + _PER_DISC * settings.disc_count(splats) + per_node * nodes
+
+
+def check_memory(splats: int, settings: StylizeSettings) -> None:
+    free, needed = psutil.virtual_memory().available, needed_bytes(splats, settings)
+    if needed <= free:
+        return
+    problem = f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free"
+    lighter = replace(settings, preset="brush")
+    for change in (
+        {},
+        {"samples": -1},
+        {"budget": -1},
+        *({"brush_size": size} for size in (1, 1.5, 2)),
+        {"budget": 0},
+        {"brush_size": 4},
+    ):
+        if needed_bytes(splats, tried := replace(lighter, **change)) < needed_bytes(splats, lighter):
+            lighter = tried
+        if needed_bytes(splats, lighter) <= free:
+            changed = [
+                (spec.label, getattr(lighter, name))
+                for name, _, spec in lighter.specs()
+                if getattr(lighter, name) != getattr(settings, name)
+            ]
+            raise SplatelierError(
+                f"{problem}. It would fit with {', '.join(f'{label} {value}' for label, value in changed)}"
+            )
+    raise SplatelierError(f"{problem}. No setting would fit: crop the splat, or close other programs")

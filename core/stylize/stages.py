@@ -1,0 +1,44 @@
+"""The stages of the pipeline, drawn as splats."""
+
+import numpy as np
+
+from ..arrays import Array, lengths, unit
+from ..render.framing import subject_points
+from ..rotations import normalised
+from ..splats import Splats, join
+from .graph import TAPS, Level
+from .surface import Surface
+
+_PINK, _GREY, _ORANGE = (1, 0, 0.6), (0.75, 0.75, 0.75), (1, 0.45, 0)
+_RIGHT, _DOWN, _UP = 5, 7, 1
+_LEVEL = 3
+
+
+def draw_stage(stage: str, splats: Splats, surface: Surface, stroke_angle: float) -> Splats:
+    dot = float(np.ptp(subject_points(splats), axis=0).max()) / 1500 * np.array([1, 0.98, 0.96])
+    if stage == "FILTER":
+        floaters = surface.floaters[:, None]
+        return Splats.plain(
+            splats.means, np.where(floaters, 4 * dot, dot), (1, 0, 0, 0), 1, np.where(floaters, _PINK, splats.colours)
+        )
+    if stage == "SAMPLES":
+        return Splats.plain(surface.points, dot / 2, (1, 0, 0, 0), 1, surface.colours)
+    points = surface.points
+    for level in surface.graph[:_LEVEL]:
+        assert level.parents is not None
+        points = np.column_stack([np.bincount(level.parents, axis) / np.bincount(level.parents) for axis in points.T])
+    right, down, up = (_tap_places(surface.graph[_LEVEL], points, tap) - points for tap in (_RIGHT, _DOWN, _UP))
+    stroke = 0.4 * (np.cos(np.radians(stroke_angle)) * right + np.sin(np.radians(stroke_angle)) * up)
+    edges = [_lines(points + step / 2, step / 2, dot[0] / 2, _GREY) for step in (right, down)]
+    return join([*edges, _lines(points + (right + down) / 2, stroke, dot[0], _ORANGE)])
+
+
+def _tap_places(level: Level, points: Array, tap: int) -> Array:
+    taps = level.taps
+    return np.add.reduceat(points[taps.columns] * taps.weights[:, None], taps.starts[:-1])[tap::TAPS]
+
+
+def _lines(centres: Array, halves: Array, width: float, colour: tuple[float, ...]) -> Splats:
+    x, y, z = unit(halves).T
+    scales = np.column_stack([np.maximum(0.6 * lengths(halves), width), np.full((len(x), 2), (width, 0.9 * width))])
+    return Splats.plain(centres, scales, normalised(np.column_stack([1 + x, 0 * x, -z, y])), 1, colour)

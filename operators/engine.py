@@ -1,0 +1,72 @@
+"""Installing, repairing and removing the private engine."""
+
+import bpy
+from bpy.props import EnumProperty
+
+from ..core.errors import SplatelierError
+from ..core.jobs import installer
+from ..core.jobs.engine import Engine
+from ..scene.engine_access import stop_engine
+from .base import Job, Operator, Steps
+
+
+def draw_install_buttons(layout: bpy.types.UILayout, verb: str = "Install") -> None:
+    column = layout.column(align=True)
+    column.operator_context = "INVOKE_DEFAULT"
+    for kind in installer.kinds():
+        column.operator(
+            InstallEngine.bl_idname, text=f"{verb} for {installer.describe(kind)}", icon="IMPORT"
+        ).kind = kind
+
+
+class InstallEngine(Job):
+    """Install the packages that paint and render, in a folder of their own. Blender's packages are not touched"""
+
+    bl_idname, bl_label, bl_options = "splatelier.install_engine", "Install Engine", set()
+    __annotations__ = {"kind": EnumProperty(name="For", items=[("cpu", "CPU", ""), ("cuda", "CUDA", "")])}
+
+    def steps(self) -> Steps:
+        if not (installer.is_bundled(self.kind) or bpy.app.online_access):
+            raise SplatelierError("The engine must be downloaded: turn on Allow Online Access in Preferences > System")
+        commands, engine = installer.commands(self.kind), None
+        stop_engine()
+        installer.remove()
+        try:
+            for command in commands:
+                yield command.start()
+            engine, self.share = Engine(installer.python()), (0.85, "Compiling kernels")
+            yield engine.submit("warm_up")
+            installer.mark_ready(self.kind)
+        finally:
+            if engine:
+                engine.close()
+            if not installer.installed_kind():
+                installer.remove()
+        self.report({"INFO"}, "The engine is ready")
+
+
+class RemoveEngine(Operator):
+    """Delete the private engine and its compiled kernels"""
+
+    bl_idname, bl_label, bl_options = "splatelier.remove_engine", "Remove Engine", set()
+
+    def run(self, context: bpy.types.Context) -> None:
+        stop_engine()
+        installer.remove()
+
+
+class OfferEngine(bpy.types.Operator):
+    """Painting needs the engine"""
+
+    bl_idname, bl_label, bl_options = "splatelier.offer_engine", "Install Engine", {"INTERNAL"}
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        def draw(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
+            menu.layout.label(text="Painting needs it, and it is installed only once.")
+            draw_install_buttons(menu.layout)
+
+        context.window_manager.popup_menu(draw, title=self.bl_label, icon="INFO")
+        return {"FINISHED"}
+
+
+CLASSES = (InstallEngine, RemoveEngine, OfferEngine)

@@ -1,0 +1,63 @@
+"""The panels that tidy, display and render a splat."""
+
+import bpy
+
+from ..core.axes import AXES
+from ..operators.base import Job
+from ..scene.attributes import MARKED
+from ..scene.display import AS_POINTS, LIT, PERCENTAGE
+from ..scene.modifiers import DISPLAY, find_modifier, input_property
+from .sidebar import SplatPanel
+
+
+class SPLATELIER_PT_tidy(SplatPanel, bpy.types.Panel):
+    bl_label = "Tidy"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, obj = self.layout, context.active_object
+        column = layout.column(align=True)
+        column.label(text="The file's up axis")
+        row = column.row(align=True)
+        for axis in sorted(AXES, key=lambda axis: axis[::-1]):
+            row.operator("splatelier.set_up_axis", text=axis, depress=axis == obj.splatelier.up_axis).axis = axis
+        layout.operator("splatelier.apply_transform", icon="CHECKMARK")
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        row.prop(obj.splatelier, "crop_object", text="", placeholder="Crop shape")
+        row.operator("splatelier.add_crop_shape", text="", icon="CUBE").shape = "BOX"
+        row.operator("splatelier.add_crop_shape", text="", icon="SPHERE").shape = "SPHERE"
+        row = column.row(align=True)
+        row.enabled = obj.splatelier.crop_object is not None
+        row.operator("splatelier.crop", text="Keep Inside")
+        row.operator("splatelier.crop", text="Keep Outside").invert = True
+        column = layout.column(align=True)
+        column.enabled = not Job.waiting_for
+        column.prop(obj.splatelier.settings, "filter_percentile")
+        column.operator("splatelier.remove_floaters", text="Show Floaters", icon="HIDE_OFF").action = "SHOW"
+        if MARKED in obj.data.attributes:
+            row = column.row(align=True)
+            row.operator("splatelier.remove_floaters", text="Remove", icon="TRASH").action = "REMOVE"
+            row.operator("splatelier.remove_floaters", text="Keep").action = "KEEP"
+
+
+class SPLATELIER_PT_render(SplatPanel, bpy.types.Panel):
+    bl_label = "Display and Render"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.form()
+        if display := find_modifier(context.active_object, DISPLAY):
+            layout.prop(*input_property(display, PERCENTAGE), text="Viewport", slider=True)
+            layout.prop(*input_property(display, AS_POINTS), text="As Points")
+            layout.prop(*input_property(display, LIT), text="Lit by Lamps")
+        column = layout.column(align=True)
+        column.enabled = not Job.waiting_for
+        row = column.row(align=True)
+        row.operator("splatelier.render_preview", icon="RENDER_STILL").view = "CAMERA"
+        row.operator("splatelier.render_preview", text="", icon="VIEW3D").view = "VIEWPORT"
+        column.operator_menu_enum("splatelier.render_to_file", "motion", icon="RENDER_ANIMATION")
+        layout.prop(context.scene.splatelier.render, "frames", text="Turntable Frames")
+        layout.prop(context.scene.splatelier.render, "antialiasing")
+        layout.prop(context.scene.splatelier.render, "device")
+
+
+CLASSES = (SPLATELIER_PT_tidy, SPLATELIER_PT_render)
