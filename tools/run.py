@@ -88,7 +88,7 @@ def main(task: str = "", *arguments: str) -> None:
         sys.exit(__doc__)
     base = find_python(*BPY) or sys.exit("Blender's Python module needs Python 3.11 or 3.13; install one of them.")
     python = environment(".venv", base)
-    install(python, BPY[version_of(python)], "--editable", ".")
+    install(python, BPY[version_of(python)], "packaging", "--editable", ".")
     if task in scripts:
         call(python, scripts[task], *arguments)
     else:

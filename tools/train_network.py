@@ -20,7 +20,7 @@ from training_data import GramDistance, Pictures, Vgg, as_rows, gram, unit_featu
 
 from splatelier.core.stylize.compact_network import WIDTHS, CompactNetwork
 from splatelier.core.stylize.domain import ImageDomain, Moments, plain_moments
-from splatelier.core.stylize.transfer import SHARPENING
+from splatelier.core.stylize.finish import SHARPENING
 
 STYLES, CROPS = 2, 2  # in a batch: each style paints several crops that share their statistics, as a splat's parts do
 CONTENT_SIZE, STYLE_SIZE = 144, 240

@@ -13,13 +13,12 @@ from .filtering import within_percentile
 from .graph import Sparse
 from .lattice import Lattice
 from .lattice_graph import lattice_graph
+from .patches import lay_patches
 from .settings import AUTOMATIC, StylizeSettings
 from .sheets import Sheets, find_sheets
 from .surface import Surface
 from .survey import Survey
-from .transfer import SHARPENING, sampling_matrix
-
-_RELIEF = 1.0
+from .transfer import sampling_matrix
 
 
 class BrushGround:
@@ -73,8 +72,7 @@ class BrushGround:
             self._transfer(sheets, lattice),
             self._per_point(survey.splats.colours.clip(0, 1), self._coat and self._coat.colours),
             floaters,
-            SHARPENING,
-            _RELIEF,
+            lay_patches(lattice, graph[0]),
         )
 
     def _transfer(self, sheets: Sheets, lattice: Lattice) -> Sparse:

@@ -2,29 +2,26 @@
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..arrays import Array
 from ..progress import Progress
+from .finish import Finish
 from .graph_domain import GraphDomain, Matrix
 from .painter import Painter
 from .recipe import Recipe
 from .surface import Surface
 
-_LUMA = (0.299, 0.587, 0.114)
+_LUMA = ((0.299,), (0.587,), (0.114,))
 
 
 class Canvas:
     @torch.inference_mode()
     def __init__(self, surface: Surface, painter: Painter, progress: Progress) -> None:
         self._painter, self._weights, self._sources = painter, surface.weights, surface.sources
-        self._sharpening, self._relief = surface.sharpening, surface.relief
         self._domain = GraphDomain(surface.graph, painter.device, lambda: progress(0.5, "Reading the surface"))
-        self._transfer = Matrix.of(surface.transfer, painter.device)
-        self._colours, self._own = (
-            torch.from_numpy(x).to(painter.device) for x in (surface.colours, surface.own_colours)
-        )
-        self._finer = (self._own - self._transfer.times(self._colours)).mean(1, keepdim=True)
+        self._transfer = Matrix(surface.transfer, painter.device)
+        self._colours, self._own = (torch.from_numpy(x).to(painter.device) for x in (surface.colours, surface.own_colours))
+        self._finish = surface.patches and Finish(self._domain, surface.patches, self._colours, self._transfer, self._own)
         self._features = painter.network.encode(self._domain, self._colours)
 
     def __len__(self) -> int:
@@ -33,21 +30,14 @@ class Canvas:
     @torch.inference_mode()
     def paint(self, recipe: Recipe, progress: Progress) -> Array:
         """One sRGB colour for each point of the carrier."""
-        settings, domain = recipe.settings, self._domain
+        settings, domain, painter = recipe.settings, self._domain, self._painter
         domain.checkpoint = lambda: progress(0.5, "Painting")
-        domain.weigh(
-            self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + np.float32(1e-9))
-        )
-        style = self._painter.blend(recipe.pictures, recipe.weights, settings.stroke_angle)
-        nodes = self._painter.decode(domain, self._features, style, settings.detail, settings.seed)
-        if self._sharpening:
-            nodes = (nodes + self._sharpening * (nodes - domain.blur(nodes))).clamp_(0, 1)
-        colours = self._transfer.times(nodes).add_(self._finer, alpha=self._relief * settings.detail)
+        domain.weigh(self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + np.float32(1e-9)))
+        pictures = [painter.look_at(picture, settings.stroke_angle) for picture in recipe.pictures]
+        shares = [weight / sum(recipe.weights) for weight in recipe.weights]
+        nodes = painter.decode(domain, self._features, painter.describe(pictures, shares), settings.detail)
+        colours = self._finish(nodes, pictures, shares, settings) if self._finish else self._transfer.times(nodes)
         if settings.keep_colours:
             shift = domain.moments(self._colours, 0)[0] - domain.moments(nodes, 0)[0]
-            colours = self._own + _brightness(colours + shift - self._own)
+            colours = self._own + (colours + shift - self._own) @ colours.new_tensor(_LUMA)
         return colours.clamp_(0, 1).cpu().numpy()
-
-
-def _brightness(colours: Tensor) -> Tensor:
-    return colours @ colours.new_tensor(_LUMA)[:, None]

@@ -12,7 +12,6 @@ from .domain import Domain, Moments
 
 WEIGHTS = Path(__file__).with_name("compact_network.safetensors")
 WIDTHS = (16, 32, 64, 128)
-NOISE_CHANNELS = 4
 MOST_SHADING = 0.6  # at detail 1, this share of the light and shade is the content's own
 RIDGE = 0.02  # of the mean variance: keeps whitening from amplifying channels that hold nothing
 
@@ -42,39 +41,17 @@ class Block(nn.ModuleList):
         return x
 
 
-class Inlet(nn.Module):
-    """What enters the decoder at one level: content features, and noise from which flat areas grow strokes."""
-
-    def __init__(self, level: int) -> None:
-        super().__init__()
-        width, is_coarsest = WIDTHS[level], level == len(WIDTHS) - 1
-        self.gains = nn.Parameter(
-            torch.tensor([[1.0], [1.0]] if is_coarsest else [[0.1], [0.4]]).repeat(1, width)
-        )  # at detail 0 and at detail 1
-        noisy = level >= 2  # on the fine levels noise would be speckle
-        self.noise = nn.Parameter(torch.randn(2, NOISE_CHANNELS, width) * 0.1) if noisy else None
-
-    def forward(
-        self, domain: Domain, content: Tensor, level: int, detail: Tensor, generator: torch.Generator | None
-    ) -> Tensor:
-        gain = torch.lerp(self.gains[0], self.gains[1], detail) / spread(domain, content, level)
-        x = content * gain.to(content.dtype)
-        if self.noise is None:
-            return x
-        noise = domain.noise(content, level, NOISE_CHANNELS, generator)
-        return x + noise @ torch.lerp(self.noise[0], self.noise[1], detail)
-
-
 class CompactNetwork(nn.Module):
     """An encoder and a decoder, with a closed-form linear style transform at each level and on the colours."""
 
-    style_size = 256  # the short side at which it looks at a style
+    style_size = 320  # the short side at which it looks at a style
 
     def __init__(self) -> None:
         super().__init__()
         finer = (3, *WIDTHS[:-1])
         self.encoder = nn.ModuleList(Block(a, b, b) for a, b in zip(finer, WIDTHS, strict=True))
-        self.inlets = nn.ModuleList(Inlet(level) for level in range(len(WIDTHS)))
+        # How much of the content's features enters the decoder on each finer level, at detail 0 and at detail 1.
+        self.gains = nn.ParameterList(torch.tensor([[0.1], [0.4]]).repeat(1, width) for width in WIDTHS[:-1])
         self.decoder = nn.ModuleList(
             Block(*[b] * (2 if a == 3 else 3), a, linear_end=True) for a, b in zip(finer, WIDTHS, strict=True)
         )
@@ -97,22 +74,15 @@ class CompactNetwork(nn.Module):
         """All that `decode` needs to know of a style: the moments of each of its features."""
         return [domain.moments(x, level % len(WIDTHS)) for level, x in enumerate(self.encode(domain, colours))]
 
-    def decode(
-        self,
-        domain: Domain,
-        features: list[Tensor],
-        style: list[Moments],
-        detail: Tensor,
-        generator: torch.Generator | None = None,
-    ) -> Tensor:
+    def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: Tensor) -> Tensor:
         """Painted colours. `detail` runs from 0 (the freest strokes) to 1 (closest to the content)."""
-        painted = None
+        painted = features[len(WIDTHS) - 1]
         for level in reversed(range(len(WIDTHS))):
-            x = self.inlets[level](domain, features[level], level, detail, generator)
-            if painted is not None:
-                x += domain.unpool(painted / spread(domain, painted, level + 1).to(painted.dtype), level, smooth=True)
-            painted = self.decoder[level](domain, match(x, domain.moments(x, level), style[level]), level)
-        assert painted is not None
+            if level < len(self.gains):
+                gain = torch.lerp(*self.gains[level], detail) / spread(domain, features[level], level)
+                painted = domain.unpool(painted / spread(domain, painted, level + 1).to(painted.dtype), level, smooth=True)
+                painted = painted.addcmul_(features[level], gain.to(painted.dtype))
+            painted = self.decoder[level](domain, match(painted, domain.moments(painted, level), style[level]), level)
         painted = match(painted.float(), domain.moments(painted, 0), style[-1], ridge=1e-3)
         light, wanted = (
             features[-1].mean(-1, keepdim=True),

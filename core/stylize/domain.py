@@ -26,9 +26,6 @@ class Domain(Protocol):
     def unpool(self, x: Tensor, level: int, smooth: bool) -> Tensor:
         """From the next coarser level to `level`, by copying or, if `smooth`, by interpolation."""
 
-    def noise(self, x: Tensor, level: int, channels: int, generator: torch.Generator | None) -> Tensor:
-        """Standard normal values for each position of `x`."""
-
     def moments(self, x: Tensor, level: int) -> Moments:
         """The statistics that a style transform matches."""
 
@@ -67,9 +64,6 @@ class ImageDomain:
         height, width = self._size(level)
         doubled = F.interpolate(self._planes(x, level + 1), scale_factor=2, mode="bilinear" if smooth else "nearest")
         return _rows(doubled[..., :height, :width])
-
-    def noise(self, x: Tensor, level: int, channels: int, generator: torch.Generator | None) -> Tensor:
-        return torch.randn(*x.shape[:-1], channels, generator=generator).to(x.device)
 
     def moments(self, x: Tensor, level: int) -> Moments:
         if self.alpha is None:

@@ -45,7 +45,6 @@ class Sparse:
 class Level:
     taps: Sparse  # row 9 n + t gives what node n sees at tap t of a 3 x 3 kernel
     parents: Array | None  # each node's node on the next coarser level
-    labels: Array | None = None  # whole numbers that depend on a node's place alone; they choose its noise
 
 
 Graph = list[Level]

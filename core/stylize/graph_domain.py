@@ -1,8 +1,8 @@
 """Runs a picture network on a surface graph: gather each node's nine taps, then multiply once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -16,25 +16,29 @@ _GPU_BLOCK_VALUES = 1 << 26
 _MOMENT_SAMPLES = 1 << 14
 
 
-@dataclass(frozen=True)
 class Matrix:
-    starts: Tensor
-    columns: Tensor
-    weights: Tensor
+    """A Sparse on a device."""
 
-    @classmethod
-    def of(cls, sparse: Sparse, device: torch.device) -> "Matrix":
-        return cls(*(torch.from_numpy(array).to(device) for array in (sparse.starts, sparse.columns, sparse.weights)))
+    def __init__(self, sparse: Sparse, device: torch.device) -> None:
+        self._columns = torch.from_numpy(sparse.columns).to(device)
+        self._picks = len(sparse.columns) == len(sparse) and (np.diff(sparse.starts) == sparse.weights).all()
+        if not self._picks:
+            self._starts, self._weights = (torch.from_numpy(x).to(device) for x in (sparse.starts, sparse.weights))
 
-    def times(self, x: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
-        """Rows `start` to `stop` of the product."""
-        if len(self.columns) == len(self.starts) - 1:  # one entry a row, and every row's weights sum to 1
-            return x.index_select(0, self.columns[start:stop])
-        starts = self.starts[start : None if stop is None else stop + 1]
+    def times(self, x: Tensor, start: int = 0, stop: int | None = None, maximum: bool = False) -> Tensor:
+        """Rows `start` to `stop` of the product; or, if `maximum`, the largest of each row's columns."""
+        if self._picks:  # each row is one row of x
+            return x.index_select(0, self._columns[start:stop])
+        starts = self._starts[start : None if stop is None else stop + 1]
         first, last = int(starts[0]), int(starts[-1])
-        columns, weights = self.columns[first:last], self.weights[first:last]
+        columns, weights = self._columns[first:last], None if maximum else self._weights[first:last]
         return F.embedding_bag(
-            columns, x, starts - first, mode="sum", per_sample_weights=weights, include_last_offset=True
+            columns,
+            x,
+            starts - first,
+            mode="max" if maximum else "sum",
+            per_sample_weights=weights,
+            include_last_offset=True,
         )
 
 
@@ -44,13 +48,12 @@ class GraphDomain:
     def __init__(self, graph: Graph, device: torch.device, checkpoint: Callable[[], None] = lambda: None) -> None:
         self.checkpoint = checkpoint  # called before each convolution, so that a job can be cancelled
         self._block_values = _CPU_BLOCK_VALUES if device.type == "cpu" else _GPU_BLOCK_VALUES
-        self._taps = [Matrix.of(level.taps, device) for level in graph]
+        self._taps = [Matrix(level.taps, device) for level in graph]
         self._device, self._weights = device, list[tuple[Tensor, Tensor]]()
-        self._labels = [level.labels for level in graph]
         linked = [(level.taps, level.parents) for level in graph if level.parents is not None]
         self._parents = [torch.from_numpy(parents).to(device) for _, parents in linked]
-        self._pooling = [Matrix.of(pooling(parents), device) for _, parents in linked]
-        self._interpolation = [Matrix.of(interpolation(*link), device) for link in linked]
+        self._pooling = [Matrix(pooling(parents), device) for _, parents in linked]
+        self._interpolation = [Matrix(interpolation(*link), device) for link in linked]
 
     def convolve(self, x: Tensor, level: int, kernel: Tensor, bias: Tensor, padding: Padding = "replicate") -> Tensor:
         self.checkpoint()
@@ -64,19 +67,10 @@ class GraphDomain:
         return result
 
     def pool(self, x: Tensor, level: int, how: Pooling) -> Tensor:
-        matrix = self._pooling[level]
-        if how == "max":
-            return F.embedding_bag(matrix.columns, x, matrix.starts, mode="max", include_last_offset=True)
-        return matrix.times(x)
+        return self._pooling[level].times(x, maximum=how == "max")
 
     def unpool(self, x: Tensor, level: int, smooth: bool) -> Tensor:
         return self._interpolation[level].times(x) if smooth else x.index_select(0, self._parents[level])
-
-    def noise(self, x: Tensor, level: int, channels: int, generator: torch.Generator | None) -> Tensor:
-        labels = self._labels[level]
-        if labels is None:
-            return torch.randn(len(x), channels, generator=generator).to(x.device)
-        return torch.randn(1 << 16, channels, generator=generator)[labels & 0xFFFF].to(x.device)
 
     def moments(self, x: Tensor, level: int) -> Moments:
         if not self._weights:

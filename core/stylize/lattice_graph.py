@@ -18,18 +18,9 @@ def lattice_graph(lattice: Lattice, up: Array) -> Graph:
     for level in range(LEVELS):
         found = np.empty((len(lattice), TAPS), np.int32)
         in_blocks(_find_taps, len(lattice), lattice.columns(), lattice.normals, lattice.charts, steps, found)
-        labels = _labels(lattice)
         lattice, parents = lattice.coarser() if level < LEVELS - 1 else (lattice, None)
-        graph.append(Level(Sparse.picking(found.ravel()), parents, labels))
+        graph.append(Level(Sparse.picking(found.ravel()), parents))
     return graph
-
-
-def _labels(lattice: Lattice) -> Array:
-    """A hash of each node's column, so that a small edit does not reshuffle the strokes everywhere."""
-    cells = np.floor(lattice.points / lattice.cell_sizes[:, None]).astype(np.int64)
-    cells[np.arange(len(cells)), lattice.charts % 3] >>= 4
-    mixed = cells @ [0x9E3779B1, 0x85EBCA77, 0x165667B1] + lattice.charts
-    return (mixed ^ mixed >> 15) * 0x2545F4914F6CDD1D >> 32
 
 
 @kernel

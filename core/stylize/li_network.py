@@ -71,15 +71,8 @@ class LiNetwork:
     def describe(self, domain: Domain, colours: Tensor) -> list[Moments]:
         return [self._mean_and_matrix("snet", domain, *self.encode(domain, colours))]
 
-    def decode(
-        self,
-        domain: Domain,
-        features: list[Tensor],
-        style: list[Moments],
-        detail: Tensor,
-        generator: torch.Generator | None = None,
-    ) -> Tensor:
-        """Painted colours. This network has no `detail` control and draws no noise."""
+    def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: Tensor) -> Tensor:
+        """Painted colours. This network has no `detail` control."""
         (content,), ((style_mean, style_matrix),) = features, style
         mean, matrix = self._mean_and_matrix("cnet", domain, content)
         x = F.linear(content - mean, *self._layers["compress"]) @ (style_matrix @ matrix).mT

@@ -1,5 +1,6 @@
 """The torch half of a stylization: choose a device and a network, and paint a picture or a surface."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
@@ -31,37 +32,35 @@ class Painter:
             LiNetwork(Path(network_folder), self.device) if network_folder else CompactNetwork.load().to(self.device)
         )
 
-    @torch.inference_mode()
-    def blend(self, pictures: list[Array], weights: list[float], angle: float = 0) -> list[Moments]:
-        """The style of RGBA pictures from `read_style`, each turned by `angle` degrees."""
-        shares = [
-            (self._describe(one, angle), weight / sum(weights))
-            for one, weight in zip(pictures, weights, strict=True)
-            if weight
-        ]
-        return [
-            (sum(style[k][0] * share for style, share in shares), sum(style[k][1] * share for style, share in shares))  # type: ignore[misc]
-            for k in range(len(shares[0][0]))
-        ]
-
-    def _describe(self, picture: Array, angle: float) -> list[Moments]:
-        picture = turned(at_size(picture, self.network.style_size), angle)
-        pixels = torch.from_numpy(picture).to(self.device).reshape(1, -1, 4) / 255
+    def look_at(self, picture: Array, angle: float = 0) -> Tensor:
+        """A picture from `read_style` as (height, width, 4) in 0..1, at the network's size and turned by `angle`."""
+        pixels = torch.from_numpy(turned(at_size(picture, self.network.style_size), angle)).to(self.device) / 255
         colours, alpha = pixels[..., :3], pixels[..., 3:] + 1e-6
         # Under transparent pixels lies the mean colour, so that their edge is no stroke of the style.
-        colours = torch.lerp((colours * alpha).sum(1, keepdim=True) / alpha.sum(), colours, alpha)
-        style = self.network.describe(ImageDomain(picture.shape[0], picture.shape[1], alpha), colours)
-        return [(mean[0], matrix[0]) for mean, matrix in style]
+        return torch.cat([torch.lerp((colours * alpha).sum((0, 1)) / alpha.sum(), colours, alpha), alpha], 2)
 
-    def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: float, seed: int) -> Tensor:
-        generator, amount = torch.Generator().manual_seed(seed), torch.tensor(float(detail), device=self.device)
-        return self.network.decode(domain, features, style, amount, generator).clamp_(0, 1)
+    def describe(self, pictures: list[Tensor], shares: list[float]) -> list[Moments]:
+        """The blend of some pictures' styles."""
+        styles = [
+            self.network.describe(
+                ImageDomain(*one.shape[:2], one[..., 3:].reshape(1, -1, 1)), one[..., :3].reshape(1, -1, 3)
+            )
+            for one in pictures
+        ]
+
+        def blended(parts: Iterable[Tensor]) -> Tensor:
+            return torch.stack([part[0] * share for part, share in zip(parts, shares, strict=True)]).sum(0)
+
+        return [
+            (blended(one[0] for one in level), blended(one[1] for one in level)) for level in zip(*styles, strict=True)
+        ]
+
+    def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: float) -> Tensor:
+        return self.network.decode(domain, features, style, torch.tensor(float(detail), device=self.device)).clamp_(0, 1)
 
     @torch.inference_mode()
-    def paint_picture(self, content: Array, style: Array, detail: float, seed: int = 0) -> Array:
+    def paint_picture(self, content: Array, style: Array, detail: float) -> Array:
         """The same network on a flat (height, width, 3) picture in 0..1."""
         domain = ImageDomain(content.shape[0], content.shape[1])
         features = self.network.encode(domain, torch.from_numpy(floats(content)).to(self.device).view(1, -1, 3))
-        return (
-            self.decode(domain, features, self.blend([style], [1]), detail, seed).cpu().numpy().reshape(content.shape)
-        )
+        return self.decode(domain, features, self.describe([self.look_at(style)], [1]), detail).cpu().numpy().reshape(content.shape)

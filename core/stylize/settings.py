@@ -17,7 +17,10 @@ class StylizeSettings(Settings):
         "Turns the strokes, in degrees. At 0, the picture's up is the splat's up",
         limits=(-180, 180),
     )
-    detail: float = setting(0.5, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR")
+    detail: float = setting(0.7, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR")
+    strokes: float = setting(
+        0.5, "Strokes", "How strongly the picture's own marks are laid on", limits=(0, 1), subtype="FACTOR"
+    )
     keep_colours: bool = setting(False, "Keep Colours", "Take only the strokes from the style")
     sheen: float = setting(
         0.0, "Sheen", "How much of the original's view-dependent shine stays", limits=(0, 1), subtype="FACTOR"

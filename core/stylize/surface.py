@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..arrays import Array
 from .graph import Graph, Sparse
+from .patches import Patches
 
 
 @dataclass(frozen=True)
@@ -16,5 +17,4 @@ class Surface:
     transfer: Sparse  # from nodes to the carrier's points
     own_colours: Array  # (carrier points, 3): the unpainted colours
     floaters: Array  # (splats,): which the filter left out
-    sharpening: float = 0.0
-    relief: float = 0.0  # at full detail, how much returns of the light and shade that is finer than the nodes
+    patches: Patches | None = None  # where the picture's marks are laid; None: the network's colours are final

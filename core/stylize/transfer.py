@@ -11,7 +11,6 @@ from ..rotations import matrix_entries
 from .graph import Sparse
 from .lattice import Columns, Lattice, find, nearby_chart, on_chart
 
-SHARPENING = 0.9  # of the painted nodes, against the blur of the discs that show them
 _REACH = 5.0
 _MOST = 7 * 9 * 4  # entries in a row: probes, charts, corners
 

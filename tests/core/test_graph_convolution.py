@@ -65,7 +65,7 @@ def test_the_shipped_network_is_the_same_on_both_domains(picture):
 
     def paint(domain, colours):
         features = network.encode(domain, colours)
-        return network.decode(domain, features, style, torch.tensor(0.5), torch.Generator().manual_seed(1))
+        return network.decode(domain, features, style, torch.tensor(0.5))
 
     expected = paint(flat, rows(picture)[None])[0]
     assert expected.std() > 0.1
