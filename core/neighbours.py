@@ -5,17 +5,23 @@ from pykdtree.kdtree import KDTree
 
 from .arrays import Array, floats
 
+_FARTHEST = np.float32(1e18)  # beyond it a squared distance overflows, and the tree answers with no index
+
 
 class Neighbours:
     """A search tree. Queries in `spatial_order` run about twice as fast as shuffled ones."""
 
     def __init__(self, points: Array) -> None:
         self.count = len(points)
-        self._tree = KDTree(floats(points), leafsize=24)
+        self._tree = KDTree(floats(points).clip(-_FARTHEST, _FARTHEST), leafsize=24)
 
     def nearest(self, queries: Array, count: int = 1) -> Array:
         """(queries, count) indices, nearest first; fewer columns if there are fewer points."""
         count = min(count, self.count)
         if len(queries) == 0:
             return np.empty((0, count), np.int32)
-        return self._tree.query(floats(queries), count, sqr_dists=True)[1].view(np.int32).reshape(-1, count)
+        return (
+            self._tree.query(floats(queries).clip(-_FARTHEST, _FARTHEST), count, sqr_dists=True)[1]
+            .view(np.int32)
+            .reshape(-1, count)
+        )

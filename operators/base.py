@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import bpy
-from bpy.props import CollectionProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty
 
 from ..core.errors import SplatelierError, notes_to
 from ..scene.objects import is_splat
+from ..scene.settings import path_property
 
 
 class Pending(Protocol):
@@ -24,10 +25,11 @@ class Pending(Protocol):
 
 
 Steps = Generator[Pending, Any, None]
+SAVES_A_FILE = {"filepath": path_property(), "check_existing": BoolProperty(default=True, options={"HIDDEN"})}
 
 
 def path_of(text: str) -> Path:
-    return Path(bpy.path.abspath(text))
+    return Path(bpy.path.abspath(text)).absolute()
 
 
 class Operator(bpy.types.Operator):
@@ -73,8 +75,8 @@ class PicksFiles:
     """For operators that take `filepath`, or several files from the browser or a drop."""
 
     __annotations__ = {
-        "filepath": StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"}),
-        "directory": StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"}),
+        "filepath": path_property(),
+        "directory": path_property(subtype="DIR_PATH"),
         "files": CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"}),
     }
 
@@ -126,7 +128,7 @@ class Job(Operator):
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         def step() -> set[str]:
-            if Job.waiting_for is not self._pending:
+            if self._pending is None or Job.waiting_for is not self._pending:
                 return {"CANCELLED", "PASS_THROUGH"}
             if event.type == "ESC" and event.value == "PRESS":
                 self.report({"INFO"}, f"{self.bl_label} cancelled")

@@ -2,14 +2,14 @@
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
-from bpy_extras.io_utils import ExportHelper, poll_file_object_drop
+from bpy_extras.io_utils import poll_file_object_drop
 
 from ..core.axes import up_axis
 from ..core.formats import READERS, WRITERS, read_splats, splat_name, write_splats
 from ..scene.editing import splats_for_export
 from ..scene.objects import add_splat
 from ..scene.viewing import show_in_colour
-from .base import OnSplat, Operator, PicksFiles, path_of
+from .base import SAVES_A_FILE, OnSplat, Operator, PicksFiles, path_of
 from .editing import UP_AXES
 
 _SUFFIXES = [f".{name.rpartition('.')[2]}" for name in READERS]
@@ -35,13 +35,14 @@ class ImportSplat(PicksFiles, Operator):
         show_in_colour(context)
 
 
-class ExportSplat(OnSplat, Operator, ExportHelper):
+class ExportSplat(OnSplat, Operator):
     """Save the active splat as it looks now. The name's suffix sets the format"""
 
     bl_idname, bl_label, bl_options = "splatelier.export_splat", "Export Splat", set()
     changes_it = False
     __annotations__ = {
         "filter_glob": StringProperty(default=";".join(f"*{suffix}" for suffix in WRITERS), options={"HIDDEN"}),
+        **SAVES_A_FILE,
         "format": EnumProperty(
             name="Format", items=[(suffix, suffix, "") for suffix in WRITERS], options={"SKIP_SAVE"}
         ),

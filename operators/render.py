@@ -8,8 +8,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import EnumProperty, StringProperty
-from bpy_extras.io_utils import ExportHelper
+from bpy.props import EnumProperty
 
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
@@ -22,10 +21,10 @@ from ..scene.cameras import object_camera, render_size, viewport_camera
 from ..scene.engine_access import engine
 from ..scene.objects import original_splats, shown_splats
 from ..scene.pictures import set_image, show_image
-from ..scene.settings import properties_of, settings_from
+from ..scene.settings import path_property, properties_of, settings_from
 from ..scene.staging import may_change_with_time, stage
 from ..scene.viewing import use_true_colour
-from .base import Job, Operator, Pending, Steps, path_of
+from .base import SAVES_A_FILE, Job, Operator, Pending, Steps, path_of
 
 PREVIEW = "Splat Preview"
 _VIEWS = [
@@ -87,9 +86,7 @@ class RenderPreview(Rendering):
     bl_idname, bl_label = "splatelier.render_preview", "Render Preview"
     __annotations__ = {
         **Rendering.PROPERTIES,
-        "filepath": StringProperty(
-            description="Also write a .png, .jpg or .exr", subtype="FILE_PATH", options={"SKIP_SAVE"}
-        ),
+        "filepath": path_property("Also write a .png, .jpg or .exr"),
     }
 
     def steps(self) -> Steps:
@@ -99,12 +96,12 @@ class RenderPreview(Rendering):
         show_image(bpy.context, set_image(PREVIEW, rgba))
 
 
-class RenderToFile(Rendering, ExportHelper):
+class RenderToFile(Rendering):
     """Render a still, a turntable or the scene's animation to pictures, EXR passes or a video"""
 
     bl_idname, bl_label = "splatelier.render_to_file", "Render to File"
-    filename_ext, check_extension = ".png", None
     __annotations__ = {
+        **SAVES_A_FILE,
         "motion": EnumProperty(
             name="Motion",
             items=[
@@ -119,9 +116,9 @@ class RenderToFile(Rendering, ExportHelper):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if self.properties.is_property_set("filepath", ghost=False):
             return Job.invoke(self, context, event)
-        self._from_browser, self.filename_ext = True, ".png" if self.motion == "STILL" else ".mp4"
-        self.filepath = f"{self.motion.lower()}{self.filename_ext}"
-        return set(ExportHelper.invoke(self, context, event))
+        self._from_browser, self.filepath = True, self.motion.lower() + (".png" if self.motion == "STILL" else ".mp4")
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         if not getattr(self, "_from_browser", False):

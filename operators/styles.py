@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, IntProperty
 
 from ..core.errors import SplatelierError, note
 from ..core.render.outputs import check_picture_output, write_picture
@@ -16,7 +16,7 @@ from ..scene.library import add_to_library, library_images, set_trials
 from ..scene.objects import splats_to_paint
 from ..scene.pictures import set_image
 from ..scene.reactions import restyle_soon
-from ..scene.settings import settings_from
+from ..scene.settings import path_property, settings_from
 from ..scene.styles import picture_of, style_image
 from .base import Job, OnSplat, Operator, PicksFiles, Steps, path_of
 
@@ -99,11 +99,7 @@ class TryAll(OnSplat, Job):
     """Render the splat in every style of the library, as the viewport sees it. The splat does not change"""
 
     bl_idname, bl_label, bl_options, changes_it = "splatelier.try_all", "Try All", set(), False
-    __annotations__ = {
-        "filepath": StringProperty(
-            description="Also save the sheet as a .png", subtype="FILE_PATH", options={"SKIP_SAVE"}
-        )
-    }
+    __annotations__ = {"filepath": path_property("Also save the sheet as a .png")}
 
     def steps(self) -> Steps:
         obj, images = bpy.context.active_object, library_images(bpy.context.scene)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty
 
 from ..core.errors import SplatelierError
 from ..core.splats import Splats
@@ -19,7 +19,7 @@ from ..scene.layers import active_layer, add_layer, find_layer, record_recipe, r
 from ..scene.masks import mask_values
 from ..scene.objects import SplatReference, add_splat, adopt, splats_to_paint
 from ..scene.reactions import show_layer_settings
-from ..scene.settings import properties_of, settings_from
+from ..scene.settings import path_property, properties_of, settings_from
 from ..scene.styles import picture_of, style_image
 from .base import Job, OnSplat, Pending, Steps, path_of
 
@@ -36,9 +36,7 @@ class Stylize(OnSplat, Job):
 
     bl_idname, bl_label = "splatelier.stylize", "Stylize"
     __annotations__ = {
-        "style": StringProperty(
-            name="Style", description="A picture file, or an image's name", subtype="FILE_PATH", options={"SKIP_SAVE"}
-        ),
+        "style": path_property("A picture file, or an image's name"),
         "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
         **properties_of(StylizeSettings, options={"SKIP_SAVE"}),
     }

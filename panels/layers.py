@@ -12,7 +12,14 @@ from .sidebar import SplatPanel
 
 class SPLATELIER_UL_layers(bpy.types.UIList):
     def draw_item(
-        self, context: bpy.types.Context, layout: bpy.types.UILayout, state: Any, layer: Any, icon: int, owner: Any, index_name: str
+        self,
+        context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        state: Any,
+        layer: Any,
+        icon: int,
+        owner: Any,
+        index_name: str,
     ) -> None:
         row, image = layout.row(align=True), layer.styles[0].image if layer.styles else None
         look = {"icon_value": layout.icon(image)} if image else {"icon": "RADIOBUT_OFF"}

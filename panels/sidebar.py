@@ -47,6 +47,7 @@ class SPLATELIER_PT_paint(Sidebar, bpy.types.Panel):
         _draw_library(layout.column(align=True), context.scene)
         column = layout.column(align=True)
         column.prop(obj.splatelier.settings, "brush_size")
+        column.prop(obj.splatelier.settings, "strokes")
         column.prop(obj.splatelier.settings, "detail")
         _draw_button(layout, context.scene)
         if (layer := active_layer(obj)) and layer.made_with and (mix := find_modifier(obj, MIX)):
@@ -91,7 +92,7 @@ class SPLATELIER_PT_try_all(SplatPanel, bpy.types.Panel):
         grid = self.layout.grid_flow(row_major=True, columns=max(2, context.region.width // 160), even_columns=True)
         for name in (image.name for image in library_images(context.scene) if image.name in trials):
             cell = grid.column(align=True)
-            cell.template_icon(trials[name], scale=5)
+            cell.template_icon(trials[name], scale=6)
             cell.operator("splatelier.stylize", text=name, translate=False).style = name
 
 

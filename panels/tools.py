@@ -55,7 +55,7 @@ class SPLATELIER_PT_render(SplatPanel, bpy.types.Panel):
         row.operator("splatelier.render_preview", icon="RENDER_STILL").view = "CAMERA"
         row.operator("splatelier.render_preview", text="", icon="VIEW3D").view = "VIEWPORT"
         column.operator_menu_enum("splatelier.render_to_file", "motion", icon="RENDER_ANIMATION")
-        layout.prop(context.scene.splatelier.render, "frames", text="Turntable Frames")
+        layout.prop(context.scene.splatelier.render, "frames", text="Turntable")
         layout.prop(context.scene.splatelier.render, "antialiasing")
         layout.prop(context.scene.splatelier.render, "device")
 

@@ -24,7 +24,8 @@ def show_image(context: bpy.types.Context, image: bpy.types.Image) -> None:
     windows = context.window_manager.windows
     area = next((area for window in windows for area in window.screen.areas if area.type == "IMAGE_EDITOR"), None)
     if area is None:
-        bpy.ops.wm.window_new()
+        with context.temp_override(window=context.window):  # or a running operator would be left in the new window
+            bpy.ops.wm.window_new()
         area = windows[-1].screen.areas[0]
         area.type = "IMAGE_EDITOR"
     area.spaces.active.image = image

@@ -9,6 +9,12 @@ from bpy import props
 from ..core.settings import Settings
 
 S = TypeVar("S", bound=Settings)
+RELATIVE = "PATH_SUPPORTS_BLEND_RELATIVE"
+
+
+def path_property(description: str = "", subtype: str = "FILE_PATH") -> Any:
+    """An operator's path, which may begin with // and is not remembered between calls."""
+    return props.StringProperty(description=description, subtype=subtype, options={"SKIP_SAVE", "HIDDEN", RELATIVE})
 
 
 def properties_of(kind: type[Settings], update: Callable[..., None] | None = None, **common: Any) -> dict[str, Any]:
@@ -30,6 +36,7 @@ def properties_of(kind: type[Settings], update: Callable[..., None] | None = Non
             number = props.IntProperty if isinstance(default, int) else props.FloatProperty
             made[name] = number(min=spec.limits[0], max=spec.limits[1], subtype=spec.subtype, **shared)
         else:
+            shared["options"] = shared["options"] | {RELATIVE}
             made[name] = props.StringProperty(subtype=spec.subtype, **shared)
     return made
 

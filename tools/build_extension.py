@@ -3,7 +3,8 @@
     python tools/run.py build                                  the small zip, for every platform
     python tools/run.py build --offline linux-x64 --python 3.11    one that also holds the CPU engine's packages
 
-Blender 4.5 has Python 3.11; 5.2 and 5.3 have 3.13. pip's own settings say where the wheels come from.
+Blender 4.5 has Python 3.11; 5.2 and 5.3 have 3.13, or 3.14 in some Linux distributions.
+pip's own settings say where the wheels come from.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from splatelier.core.jobs.installer import PINS, torch_index
 
 ROOT = Path(__file__).resolve().parents[1]
 CONTENTS = ("__init__.py", "LICENSE", "README.md", "core", "scene", "operators", "panels")
-PYTHONS = ("3.11", "3.13")
+PYTHONS = ("3.11", "3.13", "3.14")
 LIGHT = ("pillow", "plyfile")  # what Blender's own process imports and Blender does not ship
 # Blender's name for a platform -> Python's name, and the tags of its wheels.
 PLATFORMS = {
@@ -34,11 +35,21 @@ PLATFORMS = {
 
 def pins(python: str) -> dict[str, str]:
     wanted = map(Requirement, PINS.read_text().splitlines())
-    return {one.name: f"{one.name}{one.specifier}" for one in wanted if not one.marker or one.marker.evaluate({"python_version": python})}
+    return {
+        one.name: f"{one.name}{one.specifier}"
+        for one in wanted
+        if not one.marker or one.marker.evaluate({"python_version": python})
+    }
 
 
 def download(requirements: list[str], platform: str, python: str, folder: Path, *options: str) -> None:
-    target = ["--python-version", python, *(f"--platform={tag}" for tag in PLATFORMS[platform][1]), "--dest", str(folder)]
+    target = [
+        "--python-version",
+        python,
+        *(f"--platform={tag}" for tag in PLATFORMS[platform][1]),
+        "--dest",
+        str(folder),
+    ]
     pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
     subprocess.run([*pip, *target, *options, *requirements], check=True)
 
@@ -47,7 +58,13 @@ def add_engine(platform: str, python: str, folder: Path) -> None:
     wanted, index = pins(python), torch_index("cpu", PLATFORMS[platform][0])
     torch = wanted.pop("torch")
     download(list(wanted.values()), platform, python, folder)
-    download([f"{torch}+cpu" if index else torch], platform, python, folder, *(["--index-url", index, "--retries=1"] if index else []))
+    download(
+        [f"{torch}+cpu" if index else torch],
+        platform,
+        python,
+        folder,
+        *(["--index-url", index, "--retries=1"] if index else []),
+    )
 
 
 def blender_ext(*arguments: object) -> None:
@@ -72,7 +89,9 @@ def build(output: Path, offline: str | None = None, python: str = PYTHONS[0]) ->
         if offline:
             add_engine(offline, python, stage / "wheels/engine")
         wheels = [f"./wheels/{wheel.name}" for wheel in sorted(stage.glob("wheels/*.whl"))]
-        (stage / "blender_manifest.toml").write_text(f"platforms = {json.dumps(platforms)}\nwheels = {json.dumps(wheels)}\n{manifest}")
+        (stage / "blender_manifest.toml").write_text(
+            f"platforms = {json.dumps(platforms)}\nwheels = {json.dumps(wheels)}\n{manifest}"
+        )
         output.mkdir(parents=True, exist_ok=True)
         blender_ext("build", "--source-dir", stage, "--output-filepath", archive)
     blender_ext("validate", archive)

@@ -20,8 +20,12 @@ class Canvas:
         self._painter, self._weights, self._sources = painter, surface.weights, surface.sources
         self._domain = GraphDomain(surface.graph, painter.device, lambda: progress(0.5, "Reading the surface"))
         self._transfer = Matrix(surface.transfer, painter.device)
-        self._colours, self._own = (torch.from_numpy(x).to(painter.device) for x in (surface.colours, surface.own_colours))
-        self._finish = surface.patches and Finish(self._domain, surface.patches, self._colours, self._transfer, self._own)
+        self._colours, self._own = (
+            torch.from_numpy(x).to(painter.device) for x in (surface.colours, surface.own_colours)
+        )
+        self._finish = surface.patches and Finish(
+            self._domain, surface.patches, self._colours, self._transfer, self._own
+        )
         self._features = painter.network.encode(self._domain, self._colours)
 
     def __len__(self) -> int:
@@ -32,7 +36,9 @@ class Canvas:
         """One sRGB colour for each point of the carrier."""
         settings, domain, painter = recipe.settings, self._domain, self._painter
         domain.checkpoint = lambda: progress(0.5, "Painting")
-        domain.weigh(self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + np.float32(1e-9)))
+        domain.weigh(
+            self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + np.float32(1e-9))
+        )
         pictures = [painter.look_at(picture, settings.stroke_angle) for picture in recipe.pictures]
         shares = [weight / sum(recipe.weights) for weight in recipe.weights]
         nodes = painter.decode(domain, self._features, painter.describe(pictures, shares), settings.detail)

@@ -80,7 +80,9 @@ class CompactNetwork(nn.Module):
         for level in reversed(range(len(WIDTHS))):
             if level < len(self.gains):
                 gain = torch.lerp(*self.gains[level], detail) / spread(domain, features[level], level)
-                painted = domain.unpool(painted / spread(domain, painted, level + 1).to(painted.dtype), level, smooth=True)
+                painted = domain.unpool(
+                    painted / spread(domain, painted, level + 1).to(painted.dtype), level, smooth=True
+                )
                 painted = painted.addcmul_(features[level], gain.to(painted.dtype))
             painted = self.decoder[level](domain, match(painted, domain.moments(painted, level), style[level]), level)
         painted = match(painted.float(), domain.moments(painted, 0), style[-1], ridge=1e-3)

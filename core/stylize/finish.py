@@ -15,7 +15,9 @@ _STROKES, _SHADING, _RELIEF = 3.0, 0.6, 2.4  # each at its setting's maximum
 
 
 class Finish:
-    def __init__(self, domain: GraphDomain, patches: Patches, colours: Tensor, transfer: Matrix, own_colours: Tensor) -> None:
+    def __init__(
+        self, domain: GraphDomain, patches: Patches, colours: Tensor, transfer: Matrix, own_colours: Tensor
+    ) -> None:
         self._domain, self._transfer, self._strokes = domain, transfer, Strokes(patches, colours.device)
         busy = self._smooth((colours - self._smooth(colours, 2)).square().mean(1, keepdim=True), 2)
         self._plain = 1 / (1 + 2 * busy / (busy.mean() + 1e-9))  # strokes go where they hide no detail
@@ -35,7 +37,9 @@ class Finish:
         marked += self._shading * (_SHADING * settings.detail * contrast)
         marked = match(marked, self._domain.moments(marked, 0), (mean, _CONTRAST * covariance), ridge=1e-3)
         marked = torch.lerp(marked, self._domain.blur(marked), -SHARPENING).clamp_(0, 1)
-        return self._transfer.times(marked).add_(self._relief * (_RELIEF * settings.detail * (contrast / 0.2).clamp(max=1)))
+        return self._transfer.times(marked).add_(
+            self._relief * (_RELIEF * settings.detail * (contrast / 0.2).clamp(max=1))
+        )
 
     def _smooth(self, x: Tensor, levels: int) -> Tensor:
         for level in range(levels):

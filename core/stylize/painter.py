@@ -56,11 +56,18 @@ class Painter:
         ]
 
     def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: float) -> Tensor:
-        return self.network.decode(domain, features, style, torch.tensor(float(detail), device=self.device)).clamp_(0, 1)
+        return self.network.decode(domain, features, style, torch.tensor(float(detail), device=self.device)).clamp_(
+            0, 1
+        )
 
     @torch.inference_mode()
     def paint_picture(self, content: Array, style: Array, detail: float) -> Array:
         """The same network on a flat (height, width, 3) picture in 0..1."""
         domain = ImageDomain(content.shape[0], content.shape[1])
         features = self.network.encode(domain, torch.from_numpy(floats(content)).to(self.device).view(1, -1, 3))
-        return self.decode(domain, features, self.describe([self.look_at(style)], [1]), detail).cpu().numpy().reshape(content.shape)
+        return (
+            self.decode(domain, features, self.describe([self.look_at(style)], [1]), detail)
+            .cpu()
+            .numpy()
+            .reshape(content.shape)
+        )

@@ -36,7 +36,9 @@ def lay_patches(lattice: Lattice, level: Level) -> Patches:
     weights /= np.sqrt(np.bincount(owners, weights**2) + 0.01)[owners]
     feathering = Sparse.stacked([(np.bincount(owners, minlength=len(lattice)), pixels.astype(np.int32), weights)])
     mixed = cells[centres] @ np.array([0x9E3779B1, 0x85EBCA77, 0x165667B1]) + lattice.charts[centres]
-    return Patches(nodes.reshape(len(centres), SIDE * SIDE), (mixed ^ mixed >> 15) * 0x2545F4914F6CDD1D >> 32, feathering)
+    return Patches(
+        nodes.reshape(len(centres), SIDE * SIDE), (mixed ^ mixed >> 15) * 0x2545F4914F6CDD1D >> 32, feathering
+    )
 
 
 def _walk(taps: Array, starts: Array, back: int, forth: int) -> tuple[Array, Array]:

@@ -42,9 +42,7 @@ class Strokes:
         handicap = -offered.square().sum(1) / 2 - 10 * clear
         best = torch.cat([torch.addmm(handicap, block, offered.T).max(1).indices for block in wanted.split(256)])
         steps = torch.arange(SIDE, device=painted.device)
-        pixels = (best // across * width + best % across)[:, None] * _STEP + (
-            steps[:, None] * width + steps
-        ).flatten()
+        pixels = (best // across * width + best % across)[:, None] * _STEP + (steps[:, None] * width + steps).flatten()
         marks = (planes[:, :3] - _blurred(planes[:, :3])) * planes[:, 3:]
         return self._feathering.times(marks[0].flatten(1).T.contiguous().index_select(0, pixels.flatten()))
 

@@ -97,7 +97,10 @@ def test_choosing_a_layer_brings_back_its_recipe(painted, blue):
     ops.stylize(style=blue, new_layer=True, detail=0.25)
     assert painted.splatelier.settings.detail == 0.25
     painted.splatelier.active_layer_index = 0
-    assert (painted.splatelier.settings.detail, bpy.context.scene.splatelier.style.name) == (pytest.approx(0.7), "stripes")
+    assert (painted.splatelier.settings.detail, bpy.context.scene.splatelier.style.name) == (
+        pytest.approx(0.7),
+        "stripes",
+    )
 
 
 def test_a_new_budget_repaints_every_layer(painted, exported, blue):

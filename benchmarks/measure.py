@@ -1,0 +1,49 @@
+"""Timing and memory."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+SCENES, STYLES = SHARED / "data/scenes", SHARED / "data/styles"
+SPLATELIER = Path(sys.executable).with_name("splatelier")
+
+
+@cache
+def yardstick() -> float:
+    return float(subprocess.check_output([sys.executable, SHARED / "bench/yardstick.py"]))
+
+
+def seconds(work: Callable[[], object], repeats: int) -> float:
+    """The median, after one run to warm up."""
+    times = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def process(*command: object, repeats: int = 3) -> tuple[float, float]:
+    """A whole process's median seconds, and its peak gigabytes as GNU time reports them."""
+    peaks = []
+
+    def run() -> None:
+        done = subprocess.run(["time", "-f", "%M", *map(str, command)], capture_output=True, text=True, check=True)
+        peaks.append(int(done.stderr.split()[-1]) * 1024 / 1e9)
+
+    return seconds(run, repeats), max(peaks)
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def heading(*names: str) -> None:
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")

@@ -1,0 +1,175 @@
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from samples import assert_same, ball, psnr, random_splats, stripes
+
+from splatelier.core.arrays import floats
+from splatelier.core.camera import Camera
+from splatelier.core.errors import SplatelierError
+from splatelier.core.render.framing import framed
+from splatelier.core.render.renderer import render
+from splatelier.core.splats import Splats, join
+from splatelier.core.stylize import memory
+from splatelier.core.stylize.pipeline import Easel, stylize
+from splatelier.core.stylize.settings import StylizeSettings as Settings
+from splatelier.core.transform import transformed
+
+STYLE = np.asarray(stripes().convert("RGBA"))
+FRONT = Camera.look_at((0, 0, -3), (0, 0, 0), (0, -1, 0), 30, 200, 200)
+ABSENT = [name for name, there in (("cuda", torch.cuda), ("mps", torch.backends.mps)) if not there.is_available()]
+
+
+def wall(side=150):
+    """A plain grey square of wide splats across Z."""
+    x, y = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j].reshape(2, -1)
+    shade = 0.5 + 0.01 * np.sin(5 * x + 3 * y)[:, None]
+    return Splats.plain(np.column_stack([x, y, 0 * x]), np.array([5, 5, 0.1]) / side, (1, 0, 0, 0), 0.7, shade)
+
+
+@pytest.mark.parametrize("settings", [Settings(preset="paper", samples=2000), Settings(budget=0)])
+def test_without_a_budget_only_colours_change(settings):
+    splats = replace(ball(degree=2), extras={"label": np.arange(3000)})
+    splats.means[7] = 9  # a floater is painted too
+    painted = stylize(splats, STYLE, settings)
+    assert_same(painted, splats, 0, colours=False)
+    np.testing.assert_array_equal(painted.extras["label"], splats.extras["label"])
+    assert painted.sh_degree == 0
+    assert (painted.colours[:, 0] > painted.colours[:, 2] + 0.3).all()
+
+
+@pytest.mark.parametrize("preset", ["brush", "paper"])
+def test_a_seed_repeats_and_another_differs(preset):
+    first, again, other = (
+        stylize(wall(60), STYLE, Settings(preset=preset, samples=4000, seed=seed)) for seed in (1, 1, 2)
+    )
+    np.testing.assert_array_equal(first.dc, again.dc)
+    assert np.abs(first.dc - other.dc).mean() > 0.01
+
+
+@pytest.mark.parametrize("budget", [-1, 1, 500, 20_000])
+def test_the_budget_holds(budget):
+    added = len(stylize(ball(), STYLE, Settings(budget=budget))) - 3000
+    assert added <= (6000 if budget == -1 else budget)
+    assert added > 10_000 or budget < 20_000
+
+
+def bands(picture):
+    """How much of the variation runs down the picture, and its period in pixels."""
+    light = picture[..., 1] - picture[..., 1].mean()
+    down, across = (np.square(np.diff(light, axis=axis)).mean() for axis in (0, 1))
+    return down / (down + across), 2 * np.pi * (light.var() / (down + across)) ** 0.5
+
+
+def test_a_plain_wall_takes_the_pictures_strokes_at_the_chosen_angle_and_size():
+    easel, splats = Easel(), wall()
+
+    def look(**settings):
+        return bands(
+            render(stylize(splats, STYLE, Settings(strokes=1, detail=0, **settings), easel=easel), FRONT).colour
+        )
+
+    level, period = look()
+    assert level > 0.7
+    assert look(stroke_angle=90)[0] < 0.3
+    assert look(brush_size=2)[1] > 1.5 * period
+
+
+def test_keep_colours_and_sheen():
+    splats = ball(degree=1)
+    painted = stylize(splats, STYLE, Settings(keep_colours=True, sheen=0.5, budget=0))
+    change = (painted.colours - splats.colours)[(np.abs(painted.colours - 0.5) < 0.499).all(axis=1)]
+    assert np.ptp(change, axis=1).max() < 1e-4 < 0.05 < change.std()
+    np.testing.assert_allclose(painted.harmonics, splats.harmonics / 2)
+
+
+def test_more_detail_keeps_more_of_the_original():
+    easel, splats = Easel(), ball(20_000)
+    splats.dc[:] = np.sign(np.sin(25 * splats.means[:, :1]) * np.sin(25 * splats.means[:, 2:]))
+    painted = [stylize(splats, STYLE, Settings(detail=detail, budget=0), easel=easel) for detail in (0, 1)]
+    low, high = (np.corrcoef(one.colours.mean(axis=1), splats.dc[:, 0])[0, 1] for one in painted)
+    assert high > max(low + 0.05, 0.7)
+
+
+def test_units_and_place_do_not_matter(real_scene):
+    splats, move = real_scene("potted_plant"), np.diag([100.0, 100, 100, 1])
+    move[:3, 3] = (500, -300, 40)
+
+    camera = framed(splats, 40, 200, 200)
+    moved = transformed(stylize(transformed(splats, move), STYLE), np.linalg.inv(move))
+    assert psnr(render(moved, camera).colour, render(stylize(splats, STYLE), camera).colour) > 35
+
+
+@pytest.mark.parametrize("scene", ["brooch", "narcissus"])
+def test_the_coat_keeps_the_silhouette_and_opens_no_holes(scene, real_scene, shared):
+    splats = real_scene(scene)
+    painted = stylize(splats, STYLE)
+    for view in json.loads((shared / "judge/views.json").read_text())[scene]:
+        before, after = (render(one, Camera.look_at(**view, width=512, height=512)).alpha for one in (splats, painted))
+        assert ((before > 0.5) & (after > 0.5)).sum() / ((before > 0.5) | (after > 0.5)).sum() > 0.96
+        assert np.quantile(after[before > 0.99], 0.005) > 0.8
+
+
+def test_far_sky_is_painted_and_leaves_the_subject_its_strokes():
+    sky = ball(400)
+    sky = replace(sky, means=sky.means * 3000, scales=sky.scales * 3000)
+    painted = stylize(join([ball(), sky]), STYLE)
+    far = np.linalg.norm(painted.means, axis=1) > 100
+    assert (~far).sum() > 3000
+    assert (painted.colours[far, 0] > 0.6).all()
+
+
+ODD = {
+    "one": random_splats(1),
+    "ten": random_splats(10, degree=3),
+    "identical": random_splats(1)[np.zeros(500, int)],
+    "line": replace(random_splats(), means=floats(np.linspace(0, 1, 200)[:, None] * (1, 0, 0))),
+    "no size": replace(random_splats(), scales=np.zeros((200, 3), "f4")),
+    "giants": replace(random_splats(), scales=floats(np.geomspace(1e-20, 1e20, 600).reshape(200, 3))),
+    "far stray": join([random_splats(), Splats.plain([[1e30, 0, 0]], 1, (1, 0, 0, 0), 1, 1)]),
+    "transparent": replace(random_splats(), opacities=np.zeros(200, "f4")),
+}
+
+
+@pytest.mark.parametrize("preset", ["brush", "paper"])
+@pytest.mark.parametrize("name", ODD)
+def test_odd_splats_get_a_result_or_a_message(name, preset):
+    settings = Settings(preset=preset, samples=500 if preset == "paper" else -1)
+    if (name, preset) == ("transparent", "brush"):
+        with pytest.raises(SplatelierError, match="no surface"):
+            stylize(ODD[name], STYLE, settings)
+    else:
+        painted = stylize(ODD[name], STYLE, settings)
+        assert len(painted) and painted.finite_rows().all()
+
+
+def test_the_easel_prepares_once_and_notices_edits():
+    easel, splats = Easel(), ball()
+
+    def messages(**settings):
+        heard = set()
+        stylize(splats, STYLE, Settings(**settings), lambda _, message: heard.add(message), easel=easel)
+        return heard
+
+    assert "Surveying the splat" in messages()
+    assert messages(detail=0.1, seed=3, stroke_angle=20) == {"Painting"}
+    splats.dc[5] += 1
+    assert "Surveying the splat" in messages()
+    for size in range(2, 9):
+        messages(brush_size=size / 2)
+    assert len(easel._canvases) <= 4
+
+
+def test_too_large_a_job_is_refused_with_a_setting_that_fits(monkeypatch):
+    monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=2e9))
+    with pytest.raises(SplatelierError, match=r"would fit with Samples -1$"):
+        stylize(ball(), STYLE, Settings(samples=20_000_000))
+
+
+@pytest.mark.parametrize("device", ABSENT)
+def test_an_absent_device_is_named(device):
+    with pytest.raises(SplatelierError, match=f"{device} is not available"):
+        stylize(ball(), STYLE, Settings(device=device))
