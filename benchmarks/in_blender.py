@@ -7,6 +7,7 @@ import itertools
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -29,9 +30,15 @@ def load(path: Path) -> None:
     ops.import_splat(filepath=str(path))
 
 
-def peak_bytes() -> int:
-    status = Path("/proc/self/status").read_text()
-    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+def added_bytes(work: Callable[[], object]) -> int:
+    def peak() -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+
+    Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from the present size
+    before = peak()
+    work()
+    bpy.context.view_layer.update()
+    return peak() - before
 
 
 def strength_changes(budget: int) -> None:
@@ -50,10 +57,10 @@ def strength_changes(budget: int) -> None:
 def main() -> None:
     splatelier.register()
     heading(f"Blender {bpy.app.version_string}", "Seconds", "Yardsticks")
-    before = peak_bytes()
-    timed("Import a million splats of degree 3", lambda: load(MILLION))
-    timed("Export them", lambda: ops.export_splat(filepath=str(MILLION.with_name("exported.ply"))))
-    row("Peak memory of both, over the file's size", (peak_bytes() - before) / MILLION.stat().st_size, "")
+    export = partial(ops.export_splat, filepath=str(MILLION.with_name("exported.ply")))
+    for label, work in (("Import a million splats of degree 3", partial(load, MILLION)), ("Export them", export)):
+        row(f"{label}: added memory over the file's size", added_bytes(work) / MILLION.stat().st_size, "")
+        timed(label, work)
     load(SCENES / "brooch.splat")
     timed("A further style on the brooch", lambda: ops.stylize(style=next(styles)), 9)
     bpy.context.scene.render.resolution_percentage = 100

@@ -101,7 +101,13 @@ def render(work: Path) -> None:
 def formats(work: Path) -> None:
     find = ["npx", "--yes", "--package", "@playcanvas/splat-transform@2.7.1", "--call", "which splat-transform"]
     peer = subprocess.check_output(find, text=True).strip()  # called directly, so that npx's own start does not count
-    heading("Reading, whole process", "Seconds", "splat-transform", "Ratio")
+
+    def both(path: Path) -> tuple[float, float]:
+        return process(SPLATELIER, "info", path, repeats=7)[0], process(peer, "--quiet", path, "null", repeats=7)[0]
+
+    our_start, their_start = both(SHARED / "data/formats/st_minimal.splat")
+    heading("Reading, whole process", "Seconds", "splat-transform", "Ratio", "Ratio without the start")
+    row("four splats: the start", our_start, their_start, their_start / our_start, "")
     million, paths = read_splats(scene_file("million", work)), [scene_file("million", work)]
     for suffix in (".compressed.ply", ".splat", ".spz", ".sog"):
         paths.append(work / f"million{suffix}")
@@ -111,8 +117,8 @@ def formats(work: Path) -> None:
         *paths,
         *(SCENES / name for name in ("bonsai.sog", "penguin.spz", "guitar.compressed.ply", "brooch.splat")),
     ]:
-        ours, theirs = process(SPLATELIER, "info", path)[0], process(peer, "--quiet", path, "null")[0]
-        row(path.name, ours, theirs, theirs / ours)
+        ours, theirs = both(path)
+        row(path.name, ours, theirs, theirs / ours, (theirs - their_start) / (ours - our_start))
 
 
 def blender(work: Path) -> None:

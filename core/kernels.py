@@ -14,7 +14,11 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # All of fast-math but the promise of no NaNs or infinities, on which some range checks rely.
-_OPTIONS = {"fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"}, "error_model": "numpy", "nogil": True}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"},
+    "error_model": "numpy",
+    "nogil": True,
+}
 
 
 def kernel(function: Function) -> Function:

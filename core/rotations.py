@@ -1,5 +1,7 @@
 """Batches of unit quaternions, w first."""
 
+from typing import Any
+
 import numpy as np
 
 from .arrays import Array, floats, lengths, unit
@@ -9,11 +11,11 @@ def normalised(quats: Array) -> Array:
     """Unit quaternions; a zero one becomes no turn at all."""
     length = lengths(quats)
     result = floats(quats / np.maximum(length, 1e-30)[:, None])
-    result[length == 0] = (1, 0, 0, 0)
+    result[length == 0, 0] = 1
     return result
 
 
-def matrix_entries(w: Array, x: Array, y: Array, z: Array) -> tuple[Array, ...]:
+def matrix_entries(w: Any, x: Any, y: Any, z: Any) -> tuple[Any, ...]:
     """The rotation matrix, row by row. Plain arithmetic, so that it serves arrays and kernels alike."""
     one, x2, y2, z2 = np.float32(1), x + x, y + y, z + z
     return (

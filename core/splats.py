@@ -76,8 +76,9 @@ class Splats:
     def finite_rows(self) -> Array:
         finite = np.ones(len(self), bool)
         for values in (*(getattr(self, name) for name in _PER_POINT), *self.harmonics):
-            if not (good := np.isfinite(values)).all():
-                finite &= good.reshape(len(self), -1).all(axis=1)
+            with np.errstate(all="ignore"):
+                if not np.isfinite(np.dot(flat := values.reshape(-1), flat)):  # one quick pass clears most arrays
+                    finite &= np.isfinite(values).reshape(len(self), -1).all(axis=1)
         return finite
 
 

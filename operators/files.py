@@ -1,5 +1,7 @@
 """Import and export, from the sidebar, the File menu and by drag and drop."""
 
+from typing import Any
+
 import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
@@ -51,12 +53,13 @@ class ExportSplat(OnSplat, Operator):
         ),
     }
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        self._shown_format, self.filepath = self.format, bpy.path.clean_name(context.active_object.name) + self.format
+    def invoke(self: Any, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        self._shown_format = self.format
+        self.filepath = bpy.path.clean_name(context.active_object.name) + self.format
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def check(self, context: bpy.types.Context) -> bool:
+    def check(self: Any, context: bpy.types.Context) -> bool:
         """In the file browser, the format follows a typed suffix, and the suffix a chosen format."""
         before = self.filepath
         typed = max((suffix for suffix in WRITERS if before.lower().endswith(suffix)), key=len, default="")

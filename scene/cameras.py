@@ -16,10 +16,8 @@ _FLIP = np.diag([1.0, -1, -1, 1])  # Blender's cameras look down -Z with Y up
 
 
 def render_size(scene: bpy.types.Scene) -> tuple[int, int]:
-    render = scene.render
-    return tuple(
-        max(1, side * render.resolution_percentage // 100) for side in (render.resolution_x, render.resolution_y)
-    )
+    render, share = scene.render, scene.render.resolution_percentage
+    return max(1, render.resolution_x * share // 100), max(1, render.resolution_y * share // 100)
 
 
 def object_camera(context: bpy.types.Context, obj: bpy.types.Object) -> Camera:

@@ -12,7 +12,7 @@ from .nodes import Socket, Tree
 NATIVE = bpy.app.version >= (5, 3)
 AS_POINTS, PERCENTAGE, LIT = "Points", "Percentage", "Lit"
 _BUILT_NATIVE = "splatelier_native"
-_MOST_GAUSSIANS = 1_000_000  # without native splats, a larger scene starts as points
+_MOST_GAUSSIANS = 500_000  # without native splats, a larger scene starts as points
 _REACH = 2.8  # a quad's half side, in standard deviations
 
 

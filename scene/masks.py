@@ -25,7 +25,7 @@ def mask_field(tree: Tree, layer: Any, shaper: Any, softness: Any) -> Socket:
 
 
 def shape_field(tree: Tree, shape: str, measured: bpy.types.Object | None, shaper: Any, softness: Any) -> Socket:
-    """1 inside the object `shaper`. The edge fades over `softness`, in the scene's units, half inside and half outside."""
+    """1 inside the object `shaper`. The edge fades over `softness` scene units, half inside and half outside."""
     info = tree.node("GeometryNodeObjectInfo", shaper, transform_space="ORIGINAL")
     relative = tree.node("GeometryNodeObjectInfo", shaper, transform_space="RELATIVE")
     local = tree.node(
@@ -37,14 +37,14 @@ def shape_field(tree: Tree, shape: str, measured: bpy.types.Object | None, shape
     if shape == "MESH":
         distance = _mesh_distance(tree, info["Geometry"], local, softness) * tree.math("DOT_PRODUCT", scale, 1 / 3)
     else:
-        centre, half = _bounds(measured)
+        centre, half = bounds(measured)
         distance = (_box_distance if shape == "BOX" else _ball_distance)(tree, (local - centre) / half, scale * half)
     steps = distance / tree.math("MAXIMUM", softness / 2, 1e-12)
     exists = tree.math("GREATER_THAN", tree.math("LENGTH", scale), 0)
     return tree.node("ShaderNodeMapRange", steps, -1, 1, exists, 0, interpolation_type="SMOOTHSTEP")
 
 
-def _bounds(obj: bpy.types.Object | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def bounds(obj: bpy.types.Object | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """The centre and half sides of what an empty shows, or of another object's bounding box."""
     if obj is None or obj.type == "EMPTY":
         return (0, 0, 0), (obj.empty_display_size if obj else 1,) * 3

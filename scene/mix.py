@@ -7,18 +7,45 @@ import bpy
 
 from .attributes import BASE, HARMONIC, ID, ROTATION, SCALE, harmonic_count, has_splats
 from .carriers import COUNT, FIRST, PAINT, PARENT
-from .masks import mask_field
+from .masks import bounds, mask_field
 from .modifiers import MIX, own_modifier
 from .nodes import Socket, Tree
 
+_PLAN = "splatelier_plan"
 _FULL = 1 - 1e-6
 
 
 def build_mix(obj: bpy.types.Object) -> None:
-    tree = Tree(own_modifier(obj, MIX).node_group)
+    group, carrier_object = own_modifier(obj, MIX).node_group, obj.splatelier.carrier
+    layers = [layer for layer in obj.splatelier.layers if layer.made_with] if carrier_object else []
+    # Rebuilding the tree would be a large part of a restyle, so it is done only when its plan has changed.
+    plan = [
+        (
+            one.key,
+            one.strength_input,
+            _sheen(one),
+            one.mask,
+            one.mask_attribute,
+            one.invert_mask,
+            bounds(one.mask_object),
+        )
+        for one in layers
+    ]
+    if group.get(_PLAN) != (
+        plan_text := repr((plan, carrier_object and carrier_object.session_uid, harmonic_count(obj.data)))
+    ):
+        _fill(Tree(group), obj, layers)
+        group[_PLAN] = plan_text
+
+
+def _sheen(layer: Any) -> float:
+    return float(json.loads(layer.made_with)["sheen"])
+
+
+def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
     inputs, carrier_object = tree.node("NodeGroupInput"), obj.splatelier.carrier
-    original, layers = inputs["Geometry"], [layer for layer in obj.splatelier.layers if layer.made_with]
-    if not (layers and carrier_object):
+    original = inputs["Geometry"]
+    if not layers:
         return tree.finish("NodeGroupOutput", original)
     carrier = tree.node("GeometryNodeObjectInfo", carrier_object)["Geometry"]
     strengths = [tree.node("ShaderNodeClamp", inputs[one.strength_input] * inputs[one.visible_input]) for one in layers]
@@ -42,7 +69,12 @@ def build_mix(obj: bpy.types.Object) -> None:
     paints = [
         tree.sample(carrier, "FLOAT_VECTOR", tree.attribute(PAINT + one.key, "FLOAT_VECTOR"), row) for one in layers
     ]
-    colour = tree.colour(_stacked(tree, base, weights, paints), tree.alpha(base))
+    colour = base
+    for layer, weight, paint in zip(layers, weights, paints, strict=True):
+        colour = tree.mix(weight, colour, paint)
+        if layer.mask == "NONE":  # a switch on one value spares Blender all the layers under an opaque one
+            colour = tree.switch("VECTOR", tree.math("GREATER_THAN", weight, _FULL), colour, paint)
+    colour = tree.colour(colour, tree.alpha(base))
     painted = tree.store(splats, BASE, "FLOAT_COLOR", colour, known)
     return tree.finish(
         "NodeGroupOutput", tree.switch("GEOMETRY", tree.math("GREATER_THAN", sum(strengths), 0), original, painted)
@@ -52,7 +84,7 @@ def build_mix(obj: bpy.types.Object) -> None:
 def _stacked(tree: Tree, bottom: Any, weights: list[Socket], values: list[Any]) -> Socket:
     for weight, value in zip(weights, values, strict=True):
         bottom = tree.mix(weight, bottom, value)
-    return bottom  # type: ignore[no-any-return]
+    return bottom
 
 
 def _faded_harmonics(
@@ -65,7 +97,7 @@ def _faded_harmonics(
     strengths: list[Socket],
 ) -> Socket:
     """The harmonics belong to the old colours, so they fade as those do, down to each layer's sheen."""
-    sheens = [json.loads(layer.made_with)["sheen"] for layer in layers]
+    sheens = [_sheen(layer) for layer in layers]
     faded, kept = tree.capture(splats, "FLOAT", tree.mix(known, 1.0, _stacked(tree, 1.0, weights, sheens)))
     for name in (f"{HARMONIC}{index}" for index in range(count)):
         faded = tree.store(faded, name, "FLOAT_VECTOR", tree.attribute(name, "FLOAT_VECTOR") * kept)

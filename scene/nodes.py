@@ -59,7 +59,8 @@ class Tree:
         node = self.tree.nodes.new(kind)
         for name, value in properties.items():
             setattr(node, name, value)
-        for key, value in [*enumerate(values), *(named or {}).items()]:
+        inputs: list[tuple[int | str, Any]] = [*enumerate(values), *(named or {}).items()]
+        for key, value in inputs:
             self.feed(_named(node.inputs, key), value)
         return Socket(self, _named(node.outputs, 0)) if node.outputs else None
 

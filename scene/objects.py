@@ -7,6 +7,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 from mathutils import Matrix
+from numpy.lib.recfunctions import unstructured_to_structured
 
 from ..core.axes import AXES, upright
 from ..core.errors import SplatelierError
@@ -130,7 +131,7 @@ class SplatReference:
 
     def unchanged(self) -> bpy.types.Object:
         obj = next((one for one in bpy.context.view_layer.objects if one and one.session_uid == self._uid), None)
-        if not is_splat(obj) or obj.mode != "OBJECT" or self._fingerprint(obj) != self._state:
+        if obj is None or not is_splat(obj) or obj.mode != "OBJECT" or self._fingerprint(obj) != self._state:
             raise SplatelierError(f"{self._name} was edited or removed meanwhile, so the result no longer fits it")
         return obj
 
@@ -159,9 +160,8 @@ def _read(obj: bpy.types.Object, data: bpy.types.ID, bare: bool) -> Splats:
     if _is_raw_ply(data):
         columns = dict(zip("xyz", attributes.get(data, "position").T, strict=True))
         columns |= {name: attributes.get(data, name) for name in _raw_names(data)}
-        return ply.decode(
-            np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray), list(columns)
-        )
+        table = np.column_stack(list(columns.values()))
+        return ply.decode(unstructured_to_structured(table, names=list(columns)), list(columns))
     if not attributes.has_splats(data):
         raise SplatelierError(f"A modifier on {obj.name} has removed its splat attributes")
     splats, info = attributes.get_splats(data, bare), json.loads(obj.splatelier.file_info or "{}")

@@ -12,6 +12,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -59,14 +60,13 @@ def test(python: Path, arguments: list[str]) -> None:
     call(python, "-m", "pytest", "tests/core")
     call(python, "-m", "pytest", "tests/blender")
     (version,) = set(BPY) - {version_of(python)}
-    if base := find_python(version):
-        # This one has no torch, as in a real Blender: the first environment is its engine.
-        other = environment(f".venv-{version}", base)
-        install(other, BPY[version], "plyfile", "pillow", "pytest")
-        install(other, "--no-deps", "--editable", ".")
-        return call(other, "-m", "pytest", "tests/blender", SPLATELIER_PYTHON=str(python))
-    print(f"Not tested on {BPY[version]}, because python{version} is not on the PATH.")
-    return sys.exit(1 if os.environ.get("CI") else 0)
+    if (base := find_python(version)) is None:
+        print(f"Not tested on {BPY[version]}, because python{version} is not on the PATH.")
+        sys.exit(1 if os.environ.get("CI") else 0)
+    other = environment(f".venv-{version}", base)  # it has no torch, as in a real Blender: the first is its engine
+    install(other, BPY[version], "plyfile", "pillow", "pytest")
+    install(other, "--no-deps", "--editable", ".")
+    return call(other, "-m", "pytest", "tests/blender", SPLATELIER_PYTHON=str(python))
 
 
 def lint(python: Path, arguments: list[str]) -> None:
@@ -74,12 +74,10 @@ def lint(python: Path, arguments: list[str]) -> None:
     call(python, "-m", "ruff", "check")
     call(python, "-m", "ruff", "format", "--check")
     # The checkout is the package, and mypy needs its folder to bear the package's name.
-    link = python.parents[1] / "typing/splatelier"
-    if not link.exists():
-        link.parent.mkdir(exist_ok=True)
-        link.symlink_to("../..", target_is_directory=True)
-    sources = ["__init__.py", "core", "scene", "operators", "panels", "tools", "benchmarks"]
-    call(python, "-m", "mypy", *(link / name for name in sources))
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "splatelier")).symlink_to(ROOT, target_is_directory=True)
+        sources = ["__init__.py", "core", "scene", "operators", "panels", "tools", "benchmarks"]
+        call(python, "-m", "mypy", *(link / name for name in sources))
 
 
 def main(task: str = "", *arguments: str) -> None:

@@ -58,3 +58,11 @@ def empty_splats(count: int, harmonics: int) -> Splats:
     shapes = [(count, 3), (count, 3), (count, 4), (count,), (count, 3), (harmonics, count, 3)]
     means, scales, quats, opacities, dc, planes = (np.empty(shape, np.float32) for shape in shapes)
     return Splats(means, scales, quats, opacities, dc, planes)
+
+
+def copy_rows(columns: Array, out: Array | None = None) -> Array:
+    """A contiguous copy of some adjacent columns. numpy moves whole rows several times faster than short runs."""
+    out = np.empty(columns.shape, columns.dtype) if out is None else out
+    row = f"V{columns.shape[1] * columns.itemsize}"
+    out.view(row)[:] = columns.view(row)
+    return out

@@ -1,6 +1,7 @@
 """Mark Kellogg's .ksplat, for reading only."""
 
 import struct
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +40,8 @@ def _section(data: bytes, header: int, at: int, level: int, span: tuple[float, f
     """A section's splats, and where the next one begins."""
     count, room, capacity, buckets, side, bucket_bytes, half, full, partial, degree = _SECTION.unpack_from(data, header)
     position, shape, harmonic = _TYPES[level]
-    row = np.dtype([
-        ("mean", position, 3), ("scale", shape, 3), ("quat", shape, 4), ("rgba", "u1", 4), ("sh", harmonic, (3 * COUNTS[degree],)),
-    ])  # fmt: skip
+    geometry = [("mean", position, (3,)), ("scale", shape, (3,)), ("quat", shape, (4,))]
+    row = np.dtype([*geometry, ("rgba", "u1", (4,)), ("sh", harmonic, (3 * COUNTS[degree],))])
     first = at + 4 * partial + buckets * bucket_bytes
     check_size(len(data), first + count * row.itemsize)
     rows = np.frombuffer(data, row, count, first)
@@ -60,6 +60,6 @@ def _section(data: bytes, header: int, at: int, level: int, span: tuple[float, f
 def _planes(sh: Array, degree: int) -> Array:
     """A row holds one degree after another, and within each all red, all green, all blue."""
     planes = np.empty((COUNTS[degree], len(sh), 3), np.float32)
-    for start, stop in zip(COUNTS[:degree], COUNTS[1:], strict=False):
+    for start, stop in pairwise(COUNTS[: degree + 1]):
         planes[start:stop] = sh[:, 3 * start : 3 * stop].reshape(len(sh), 3, stop - start).transpose(2, 0, 1)
     return planes

@@ -97,7 +97,9 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
 
 
 def _fits(name: str, values: Array) -> bool:
-    return re.fullmatch(r"[!-~]+", name) is not None and values.dtype.str[1:] in "i1 u1 i2 u2 i4 u4 f4 f8".split()
+    return (
+        re.fullmatch(r"[!-~]+", name) is not None and re.fullmatch("[iu][124]|f[48]", values.dtype.str[1:]) is not None
+    )
 
 
 def _encode_block(start: int, stop: int, splats: Splats, extras: dict[str, Array], first: int, rows: Array) -> None:

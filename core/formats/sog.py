@@ -91,8 +91,8 @@ def _decode(load: Load) -> Splats:
         raise FormatError(f"its count is false: its pictures have no room for {count:,} splats")
     low, high, scales, quats, base, *labels = (image.reshape(-1, 4)[:count] for image in images[:6])
     palette = _palette(meta["shN"], images[6]) if labels else np.empty((0, 0, 3), np.float32)
-    ends = [np.array(meta["means"][end], float).reshape(3) for end in ("mins", "maxs")]
-    logs = np.linspace(*ends, 65536, axis=1)
+    least, most = [np.array(meta["means"][end], float).reshape(3) for end in ("mins", "maxs")]
+    logs = np.linspace(least, most, 65536, axis=1)
     positions, sizes, colours = (
         floats(np.sign(logs) * np.expm1(np.abs(logs))),
         np.exp(_table(meta["scales"])),

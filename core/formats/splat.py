@@ -10,7 +10,7 @@ from ..harmonics import to_dc
 from ..rotations import normalised
 from ..splats import Splats
 from .checks import FormatError, check_count, check_not_empty, common_losses
-from .coding import to_bytes
+from .coding import copy_rows, empty_splats, to_bytes
 
 ROW = np.dtype([("mean", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("quat", "u1", 4)])
 
@@ -20,14 +20,23 @@ def read(path: Path) -> Splats:
     check_count(count)
     if remainder or not count:
         raise FormatError("it is cut short, or is no .splat file: those hold one or more rows of 32 bytes")
-    rows = np.fromfile(path, ROW)
-    scales, rgba, quats = floats(rows["scale"]), floats(rows["rgba"]) / 255, floats(rows["quat"]) - 128
+    rows, splats = np.fromfile(path, ROW), empty_splats(count, 0)
     # With no header to check, the numbers must tell: other data has negative scales and quaternions of any length.
-    if (scales < 0).mean() > 0.1 or (np.abs(lengths(quats) - 128) > 16).mean() > 0.5:
+    sample = rows[:: 1 + count // 1000]
+    if (sample["scale"] < 0).mean() > 0.1 or (np.abs(lengths(floats(sample["quat"]) - 128) - 128) > 16).mean() > 0.5:
         raise FormatError("it does not hold .splat rows; its suffix may be wrong")
-    harmonics = np.empty((0, count, 3), np.float32)
-    return Splats(
-        floats(rows["mean"]), np.abs(scales), normalised(quats), floats(rgba[:, 3]), to_dc(rgba[:, :3]), harmonics
+    in_blocks(_decode_block, count, rows, splats, block=32768)
+    return splats
+
+
+def _decode_block(start: int, stop: int, rows: Array, splats: Splats) -> None:
+    block, here = rows[start:stop], slice(start, stop)
+    copy_rows(block["mean"], splats.means[here])
+    np.abs(copy_rows(block["scale"], splats.scales[here]), out=splats.scales[here])
+    splats.quats[here] = normalised(floats(copy_rows(block["quat"])) - 128)
+    splats.dc[here], splats.opacities[here] = (
+        to_dc(floats(copy_rows(block["rgba"][:, :3])) / 255),
+        floats(block["rgba"][:, 3]) / 255,
     )
 
 

@@ -20,7 +20,8 @@ from .coding import empty_splats, from_planes, join_largest, log_scales, split_l
 _HEADER = struct.Struct("<4sIIBBBB")  # magic, version, count, degree, fraction bits, flags, streams
 _MAGIC, _ANTIALIASED, _EXTENDED = b"NGSP", 1, 2
 _AXES_EXTENSION = 0xADBE0003
-_FRAMES = "RUB LDB RDB LUB RUB LDF RDF LUF RUF LFD RFD LFU RFU LBD RBD LBU RBU".split()  # by that extension's number
+# By that extension's number:
+_FRAMES = "RUB LDB RDB LUB RUB LDF RDF LUF RUF LFD RFD LFU RFU LBD RBD LBU RBU".split()  # noqa: SIM905
 _DIRECTIONS = {"R": (1, 0, 0), "L": (-1, 0, 0), "D": (0, 1, 0), "U": (0, -1, 0), "F": (0, 0, 1), "B": (0, 0, -1)}
 _COLOUR_SCALE = 0.15 * 255
 _MOST_EXTENSIONS = 1 << 20  # bytes

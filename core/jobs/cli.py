@@ -1,10 +1,7 @@
 """The `splatelier` command."""
 
 import argparse
-import gc
-import os
 import re
-import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -47,11 +44,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         progress.clear()
     return 0
-
-
-def console() -> NoReturn:
-    """The installed command. Collecting torch's objects, while it loads and again at exit, would cost half a second."""
-    gc.set_threshold(1_000_000)
-    code = main()
-    sys.stdout.flush()
-    os._exit(code)

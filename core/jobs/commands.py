@@ -13,7 +13,6 @@ from ..errors import SplatelierError
 from ..formats import check_splat_output, read_splats, write_splats
 from ..progress import Progress
 from ..render.framing import centre_of, framed, orbit, subject_points
-from ..render.outputs import STILLS, VIDEOS, check_picture_output, is_video, needs_geometry, write_still
 from ..render.settings import RenderSettings
 from ..settings import Settings
 from ..splats import join
@@ -83,6 +82,8 @@ def _declare_render(parser: argparse.ArgumentParser) -> None:
 
 def _render(args: argparse.Namespace, progress: Progress) -> None:
     """Render a still or a turntable, in the file's coordinates."""
+    from ..render.outputs import STILLS, VIDEOS, check_picture_output, is_video, needs_geometry, write_still
+
     settings, turning = settings_from(args, RenderSettings), args.turntable or is_video(args.output)
     check_picture_size(*args.size)
     check_picture_output(args.output, args.input, suffixes=STILLS + VIDEOS * turning)

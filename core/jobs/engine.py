@@ -23,6 +23,8 @@ def child_options(python: str) -> dict[str, Any]:
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
     if python == sys.executable:
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+    # glibc would hand each large array back at once, and a restyle would spend a sixth of its time on page faults.
+    environment = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)} | environment
     return {"env": environment, "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)}
 
 

@@ -70,20 +70,22 @@ class BrushGround:
             np.where(floating[leads], np.float32(1e-6), lattice.cover**2 / lattice.cell_sizes),
             survey.order[leads],
             self._transfer(sheets, lattice),
-            self._per_point(survey.splats.colours.clip(0, 1), self._coat and self._coat.colours),
+            self._per_point(survey.splats.colours.clip(0, 1), self._coat.colours if self._coat else None),
             floaters,
             lay_patches(lattice, graph[0]),
         )
 
     def _transfer(self, sheets: Sheets, lattice: Lattice) -> Sparse:
         splats, cell, coat = self._survey.splats, np.float32(sheets.spacing), self._coat
-        means = self._per_point(
-            splats.means / cell, coat and coat.lattice.points * np.float32(coat.spacing / sheets.spacing)
-        )
-        disc_charts = coat and (
-            coat.lattice.charts if coat is sheets else sheets.charts[coat.leads] // 3 * 3 + coat.lattice.charts % 3
-        )
-        charts = self._per_point(sheets.charts, disc_charts)
+        disc_means = disc_charts = None
+        if coat:
+            disc_means, disc_charts = (
+                coat.lattice.points * np.float32(coat.spacing / sheets.spacing),
+                coat.lattice.charts,
+            )
+            if coat is not sheets:
+                disc_charts = sheets.charts[coat.leads] // 3 * 3 + disc_charts % 3
+        means, charts = self._per_point(splats.means / cell, disc_means), self._per_point(sheets.charts, disc_charts)
         return sampling_matrix(
             lattice, means, self._per_point(splats.scales / cell), self._per_point(splats.quats), charts
         )

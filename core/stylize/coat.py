@@ -62,13 +62,10 @@ def coated_carrier(original: Splats, survey: Survey, sheets: Sheets, rows: Array
     def in_order(own: Array | float, added: Array) -> Array:
         return np.concatenate([np.broadcast_to(floats(own), (count, *added.shape[1:])), added]).take(places, axis=0)
 
-    shapes = [in_order(0, values) for values in (discs.means, discs.scales, discs.quats)]
+    means, scales, quats, dc = (in_order(0, values) for values in (discs.means, discs.scales, discs.quats, discs.dc))
     children = Splats(
-        *shapes,
-        in_order(~sheets.wide, discs.opacities),
-        in_order(0, discs.dc),
-        np.empty((0, len(places), 3), np.float32),
-    )  # type: ignore[call-arg]
+        means, scales, quats, in_order(~sheets.wide, discs.opacities), dc, np.empty((0, len(places), 3), np.float32)
+    )
     return Carrier(parents[places].astype(np.int32), children), places
 
 

@@ -79,7 +79,7 @@ class CompactNetwork(nn.Module):
         painted = features[len(WIDTHS) - 1]
         for level in reversed(range(len(WIDTHS))):
             if level < len(self.gains):
-                gain = torch.lerp(*self.gains[level], detail) / spread(domain, features[level], level)
+                gain = self.gains[level][0].lerp(self.gains[level][1], detail) / spread(domain, features[level], level)
                 painted = domain.unpool(
                     painted / spread(domain, painted, level + 1).to(painted.dtype), level, smooth=True
                 )

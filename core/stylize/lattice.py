@@ -6,7 +6,7 @@ may hold several points, one for each sheet of the surface that it pierces. Leng
 
 import math
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class Columns(NamedTuple):
 
 
 @inlined
-def on_chart(x: float, y: float, z: float, chart: int) -> tuple[float, float, float]:
+def on_chart(x: float, y: float, z: float, chart: int) -> tuple[Any, Any, Any]:
     """A place as the chart's u, v and depth, in its own cells."""
     scale, axis = np.float32(1) / np.float32(1 << chart // 3), chart % 3
     u, v, depth = (y, z, x) if axis == 0 else (z, x, y) if axis == 1 else (x, y, z)
@@ -78,7 +78,7 @@ def on_chart(x: float, y: float, z: float, chart: int) -> tuple[float, float, fl
 
 
 @inlined
-def _slot(keys: Array, chart: int, u: int, v: int) -> tuple[int, int]:
+def _slot(keys: Array, chart: int, u: int, v: int) -> tuple[Any, Any]:
     """Where the column's patch is or would be in the table, and its key."""
     key = np.int64(chart) << 48 | (u >> 3 & 0xFFFFFF) << 24 | v >> 3 & 0xFFFFFF
     slot = (key ^ key >> 21) * 0x2545F4914F6CDD1D >> 32 & len(keys) - 1
@@ -109,7 +109,7 @@ def find_at(columns: Columns, chart: int, x: float, y: float, z: float, reach: f
 
 @inlined
 def nearby_chart(chart: int, attempt: int) -> int:
-    """For attempts 0 to 8: the chart itself, the other two of its size, then finer and coarser ones. May be negative."""
+    """Attempts 0 to 8 give the chart itself, the other two of its size, then finer and coarser ones; perhaps < 0."""
     return 3 * (chart // 3 + (0, -1, 1)[attempt // 3]) + (chart + attempt) % 3
 
 

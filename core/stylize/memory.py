@@ -1,6 +1,7 @@
 """Refusing a job that cannot fit, before it starts."""
 
 from dataclasses import replace
+from typing import Any
 
 import psutil
 
@@ -8,9 +9,17 @@ from ..errors import SplatelierError
 from .settings import StylizeSettings
 
 # Peak bytes, fitted to the runs in docs/performance.md.
-_FIXED, _PER_SPLAT, _PER_DISC = 300e6, 350, 250
+_FIXED, _PER_SPLAT, _PER_DISC = 400e6, 350, 250
 _PER_NODE = {"brush": 900, "paper": 1300}
 _PER_NODE_FOR_LI = 700
+# Tried in turn, the least harmful first.
+_SAVINGS: list[dict[str, Any]] = [
+    {"samples": -1},
+    {"budget": -1},
+    *({"brush_size": size} for size in (1, 1.5, 2)),
+    {"budget": 0},
+    {"brush_size": 4},
+]
 
 
 def needed_bytes(splats: int, settings: StylizeSettings) -> float:
@@ -25,14 +34,7 @@ def check_memory(splats: int, settings: StylizeSettings) -> None:
         return
     problem = f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free"
     lighter = replace(settings, preset="brush")
-    for change in (
-        {},
-        {"samples": -1},
-        {"budget": -1},
-        *({"brush_size": size} for size in (1, 1.5, 2)),
-        {"budget": 0},
-        {"brush_size": 4},
-    ):
+    for change in _SAVINGS:
         if needed_bytes(splats, tried := replace(lighter, **change)) < needed_bytes(splats, lighter):
             lighter = tried
         if needed_bytes(splats, lighter) <= free:

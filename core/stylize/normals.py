@@ -23,9 +23,9 @@ def _estimate(start: int, stop: int, points: Array, near: Array, normals: Array)
         first, n = near[i, 0], near.shape[1]
         x = y = z = xx = xy = xz = yy = yz = zz = 0.0
         for j in near[i]:
-            a = np.float64(points[j, 0] - points[first, 0])
-            b = np.float64(points[j, 1] - points[first, 1])
-            c = np.float64(points[j, 2] - points[first, 2])
+            a = 1.0 * (points[j, 0] - points[first, 0])
+            b = 1.0 * (points[j, 1] - points[first, 1])
+            c = 1.0 * (points[j, 2] - points[first, 2])  # in float64
             x, y, z = x + a, y + b, z + c
             xx, xy, xz, yy, yz, zz = xx + a * a, xy + a * b, xz + a * c, yy + b * b, yz + b * c, zz + c * c
         normals[i, 0], normals[i, 1], normals[i, 2] = least_axis(

@@ -1,6 +1,6 @@
 """The torch half of a stylization: choose a device and a network, and paint a picture or a surface."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import torch
@@ -15,7 +15,11 @@ from .style_picture import at_size, turned
 
 
 def find_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    present: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     if name == "auto":
         return torch.device(next(kind for kind, available in present.items() if available()))
     if not present[name]():
@@ -43,7 +47,7 @@ class Painter:
         """The blend of some pictures' styles."""
         styles = [
             self.network.describe(
-                ImageDomain(*one.shape[:2], one[..., 3:].reshape(1, -1, 1)), one[..., :3].reshape(1, -1, 3)
+                ImageDomain(one.shape[0], one.shape[1], one[..., 3:].reshape(1, -1, 1)), one[..., :3].reshape(1, -1, 3)
             )
             for one in pictures
         ]

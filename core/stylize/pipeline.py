@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..arrays import Array
 from ..axes import up_axis
 from ..carrier import Carrier
@@ -113,7 +115,7 @@ def stylize(
     easel: Easel | None = None,
 ) -> Splats:
     """The splats painted in a style, or in a blend of several. Pass one `easel` to many calls to prepare only once."""
-    styles = style if isinstance(style, list | tuple) else [style]
+    styles = [style] if isinstance(style, Path | str | np.ndarray) else style
     pictures = [read_style(one) if isinstance(one, Path | str) else one for one in styles]
     recipe = Recipe(pictures, list(weights or [1.0] * len(pictures)), settings or StylizeSettings())
     carrier, colours = (easel or Easel()).paint(splats, recipe, progress)

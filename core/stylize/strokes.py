@@ -28,7 +28,7 @@ class Strokes:
         """What to add to (nodes, 3) colours, from a (height, width, 4) picture whose pixels are the size of nodes."""
         if len(self._nodes) == 0:
             return torch.zeros_like(painted)
-        planes, (height, width, _) = picture.permute(2, 0, 1)[None], picture.shape
+        planes, width = picture.permute(2, 0, 1)[None], picture.shape[1]
         offered = F.conv2d(planes[:, :3], self._basis.permute(0, 3, 1, 2), stride=_STEP)[0]
         across, offered = offered.shape[2], offered.flatten(1).T
         wanted = painted.index_select(0, self._nodes.flatten()).view(len(self._nodes), -1) @ self._basis.flatten(1).T

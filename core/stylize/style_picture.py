@@ -63,6 +63,7 @@ def _to_rgba(image: Image.Image) -> Image.Image:
         with contextlib.suppress(ImageCms.PyCMSError):  # viewers ignore a broken profile too
             mode = "RGB" if image.mode == "CMYK" else image.mode
             image = (
-                ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), 0, mode) or image
+                ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode=mode)
+                or image
             )
     return image.convert("RGBA")

@@ -40,7 +40,7 @@ class Survey:
         self.axes = np.abs(self.normals).argmax(axis=1).astype(np.int8)
         a, b, c = self.splats.scales.T
         self.widths = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-        # Training refines only what it sees, so without a viewpoint the smaller splat is the better guess for the front.
+        # Training refines only what it sees, so with no viewpoint the smaller splat is the best guess for the front.
         ranks = (a * a + b * b + c * c).view(np.int32).astype(np.int64) >> 20
         self.smallest_first = np.sort(ranks << 32 | np.arange(len(means))) & 0xFFFFFFFF
         half = floats(np.ptp(subject, axis=0) / 2 / self.size)

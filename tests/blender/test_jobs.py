@@ -142,7 +142,8 @@ def test_a_saved_file_renders_without_the_add_on(painted, tmp_path):
     scene.cycles.samples, scene.cycles.use_denoising = 8, False
     ops.use_true_colour()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"), copy=True)
-    code = "import bpy, os; bpy.ops.wm.open_mainfile(filepath=os.path.abspath('a.blend')); bpy.ops.render.render(write_still=True); os._exit(0)"
+    code = "import bpy, os; bpy.ops.wm.open_mainfile(filepath=os.path.abspath('a.blend'))\n"
+    code += "bpy.ops.render.render(write_still=True); os._exit(0)"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     red, _, blue, _ = np.array(Image.open(tmp_path / "out.png"))[4:12, 4:12].mean((0, 1))
     assert red > 200 and blue < 90

@@ -78,7 +78,8 @@ def test_order_duplicate_remove_and_bake(painted, exported, blue):
     red = exported()
     ops.stylize(style=blue, new_layer=True)
     assert [layer.name for layer in painted.splatelier.layers] == ["stripes", "blue"]
-    assert blueness(on_top := exported()).mean() > 0.9
+    on_top = exported()
+    assert blueness(on_top).mean() > 0.9
     ops.move_layer(direction="DOWN")
     assert_same(exported(), red)
     ops.duplicate_layer()

@@ -57,7 +57,8 @@ def test_a_missing_interpreter_is_a_message(tmp_path):
 
 
 def test_it_cleans_up_when_its_owner_is_killed():
-    code = "import os, sys, splatelier.core.jobs.engine as e; print(e.Engine(sys.executable)._folder, flush=True); os._exit(9)"
+    code = "import os, sys, splatelier.core.jobs.engine as e\n"
+    code += "print(e.Engine(sys.executable)._folder, flush=True); os._exit(9)"
     folder = Path(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip())
     assert folder.name.startswith("splatelier-")
     deadline = time.monotonic() + 30
