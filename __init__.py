@@ -5,7 +5,7 @@ from types import ModuleType
 
 # Each has CLASSES, or register() and unregister(), or both.
 _MODULES = (
-    *("scene.properties", "scene.library", "scene.upgrades"),
+    *("scene.properties", "scene.library", "scene.handlers"),
     *("operators.editing", "operators.engine", "operators.files", "operators.layers", "operators.render"),
     *("operators.styles", "operators.stylize"),
     *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.tools"),

@@ -4,14 +4,13 @@ python benchmarks/in_blender.py MILLION.ply YARDSTICK_SECONDS
 """
 
 import itertools
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import bpy
-from measure import SCENES, STYLES, heading, row, seconds
+from measure import SCENES, STYLES, heading, row, run_and_exit, seconds
 
 import splatelier
 from splatelier.scene.modifiers import MIX, find_modifier, set_input
@@ -71,9 +70,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        os._exit(1)
-    os._exit(0)  # bpy 4.5 can hang as Python shuts down
+    run_and_exit(main)

@@ -1,12 +1,15 @@
 """Timing and memory."""
 
+import os
 import statistics
 import subprocess
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import NoReturn
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SCENES, STYLES = SHARED / "data/scenes", SHARED / "data/styles"
@@ -47,3 +50,13 @@ def heading(*names: str) -> None:
     print()
     row(*names)
     print("|---" * len(names) + "|")
+
+
+def run_and_exit(main: Callable[[], None]) -> NoReturn:
+    """For scripts that import bpy, whose 4.5 can hang as Python shuts down."""
+    try:
+        main()
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)

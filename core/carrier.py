@@ -1,10 +1,12 @@
 """The carrier is the cloud that holds paint: the splats themselves and, after each, its discs of the coat."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .arrays import Array
+from .fingerprint import fingerprint
 from .harmonics import to_dc
 from .splats import Splats
 
@@ -24,6 +26,12 @@ class Carrier:
 
     def __len__(self) -> int:
         return len(self.parents)
+
+    @cached_property
+    def key(self) -> str:
+        """The same for two carriers only if one's paint fits the other."""
+        shapes = () if self.children is None else (self.children.means, self.children.opacities, self.children.dc)
+        return fingerprint(self.parents, *shapes)
 
     def painted(self, original: Splats, colours: Array, sheen: float = 0.0) -> Splats:
         """What the Mix modifier gives for one layer at full strength. `sheen` is the share of harmonics kept."""

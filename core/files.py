@@ -23,12 +23,16 @@ def user_folder() -> Path:
 
 def check_output(path: Path, *inputs: Path) -> None:
     """Refuse now what would fail, or destroy an input, after the work is done."""
-    if path.is_dir():
-        raise SplatelierError(f"Cannot write {path}: it is a folder")
-    if not path.parent.is_dir():
-        raise SplatelierError(f"Cannot write {path}: its folder does not exist")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise SplatelierError(f"Cannot write {path}: it is also an input")
+    try:
+        problems = {
+            "it is a folder": path.is_dir(),
+            "its folder does not exist": not path.parent.is_dir(),
+            "it is also an input": path.exists() and any(one.exists() and path.samefile(one) for one in inputs),
+        }
+    except OSError as error:
+        problems = {str(error.strerror): True}
+    if problem := next(filter(problems.get, problems), None):
+        raise SplatelierError(f"Cannot write {path}: {problem}")
 
 
 @contextmanager

@@ -65,7 +65,7 @@ class OnSplat:
         elif obj.mode != "OBJECT":
             cls.poll_message_set("Leave Edit Mode first")
         elif cls.changes_it and (obj.library or obj.data.library):
-            cls.poll_message_set("This splat is linked from another file: make it local first")
+            cls.poll_message_set("This splat is linked from another file: use Make Local > All first")
         else:
             return True
         return False
@@ -96,11 +96,13 @@ class PicksFiles:
 class Job(Operator):
     """Subclasses write `steps`, which yields work and is sent each result.
 
-    Called from a script it runs to the end. From the interface it runs modally, Esc cancels it, and a new job
-    replaces it. The user works on between steps, so `steps` must keep no Blender data across a yield.
+    Called from a script it runs to the end. From the interface it runs modally, and Esc cancels it.
+    The user works on between steps, so `steps` must keep no Blender data across a yield.
     """
 
     waiting_for: ClassVar[Pending | None] = None
+    label: ClassVar[str] = ""  # of the job that is waiting
+    replaces_itself = False  # whether a new call makes a running one stale
     shown: ClassVar[tuple[float, str]] = (0, "")  # on the progress bar
     share: tuple[float, str] | None = None  # a job of many steps shows this in place of each step's progress
 
@@ -151,8 +153,11 @@ class Job(Operator):
         self._end()
 
     def _begin(self) -> None:
+        if Job.waiting_for and not (self.replaces_itself and Job.label == self.bl_label):
+            raise SplatelierError(f"{Job.label} is still running: wait for it, or press Esc")
         if Job.waiting_for:
             Job.waiting_for.cancel()
+        Job.label = self.bl_label
         Job.waiting_for, self._steps = None, self.steps()
         Job.waiting_for = self._pending = next(self._steps, None)
         self._show()

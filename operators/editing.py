@@ -8,7 +8,7 @@ from ..core.errors import SplatelierError
 from ..scene import attributes
 from ..scene.editing import add_shape, apply_transform, remove_points
 from ..scene.engine_access import engine
-from ..scene.masks import field_values, shape_field
+from ..scene.masks import field_values, shape_field, shown_size
 from ..scene.objects import SplatReference, adopt, original_splats, own_data, set_up_axis
 from .base import Job, OnSplat, Operator, Steps
 
@@ -64,14 +64,15 @@ class Crop(OnSplat, Operator):
     def run(self, context: bpy.types.Context) -> None:
         obj = context.active_object
         shaper = bpy.data.objects.get(self.shaper) if self.shaper else obj.splatelier.crop_object
-        if shaper is None:
+        if shaper is None or not shaper.users_scene:
             raise SplatelierError(
                 f"There is no object named {self.shaper}" if self.shaper else "Add a crop shape first"
             )
         shown = "SPHERE" if shaper.type == "EMPTY" and shaper.empty_display_type == "SPHERE" else "BOX"
         shape = shown if self.shape == "AUTO" else self.shape
         doomed = (
-            field_values(context, obj, lambda tree: shape_field(tree, shape, shaper, shaper, 0.0)) >= 0.5
+            field_values(context, obj, lambda tree: shape_field(tree, shape, shown_size(shaper), obj, shaper, 0.0))
+            >= 0.5
         ) == self.invert
         adopt(context, obj)
         remove_points(context, obj, doomed)

@@ -28,6 +28,8 @@ class ImportSplat(PicksFiles, Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         loaded = [(splat_name(path), read_splats(path)) for path in self.paths()]  # all, or none if one is bad
+        if context.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
         for other in context.selected_objects:
             other.select_set(False)
         for name, splats in loaded:

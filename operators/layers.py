@@ -3,6 +3,7 @@
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.props import EnumProperty
 
 from ..core.errors import SplatelierError
@@ -84,21 +85,30 @@ class SetMask(Operator):
     def run(self, context: bpy.types.Context) -> None:
         obj = context.active_object
         layer = layers.active_layer(obj)
+        if layer.mask_object and not layer.mask_object.users_scene:  # deleted, and kept alive by this layer alone
+            layer.mask_object = None
         if self.kind == "SELECTION":
-            if (
-                attributes.SELECTION not in obj.data.attributes
-                or not (selected := attributes.get(obj.data, attributes.SELECTION)).any()
-            ):
-                raise SplatelierError("Select some points in Edit Mode first")
-            attributes.put(obj.data if obj.mode == "EDIT" else own_data(obj), SELECTED + layer.key, "FLOAT", selected)
+            _keep_selection(obj, layer)
         elif self.kind in ("BOX", "SPHERE") and layer.mask_object is None:
             layer.mask_object = add_shape(context, obj, self.kind, f"{layer.name} Mask", 0.5)
             set_input(own_modifier(obj, MIX), layer.softness_input, subject_width(obj) / 20)
         elif self.kind in ("BOX", "SPHERE") and layer.mask_object.type == "EMPTY":
             layer.mask_object.empty_display_type = "CUBE" if self.kind == "BOX" else "SPHERE"
         elif self.kind == "MESH" and not (layer.mask_object and layer.mask_object.type == "MESH"):
-            layer.mask_object = next((one for one in context.selected_objects if one.type == "MESH"), None)
+            layer.mask_object = mesh = next((one for one in context.selected_objects if one.type == "MESH"), None)
+            if mesh:
+                mesh.display_type, mesh.hide_render = "WIRE", True
+                self.report({"INFO"}, f"{mesh.name} is now a wire that does not render, so as not to hide the splat")
         layer.mask = self.kind
+
+
+def _keep_selection(obj: bpy.types.Object, layer: Any) -> None:
+    selected = np.ones(len(obj.data.points))  # Blender keeps no attribute while all are selected
+    if attributes.SELECTION in obj.data.attributes:
+        selected = attributes.get(obj.data, attributes.SELECTION)
+    if not selected.any():
+        raise SplatelierError("Select some points in Edit Mode first")
+    attributes.put(obj.data if obj.mode == "EDIT" else own_data(obj), SELECTED + layer.key, "FLOAT", selected)
 
 
 CLASSES = (AddLayer, RemoveLayer, DuplicateLayer, MoveLayer, BakeLayers, SetMask)

@@ -12,10 +12,11 @@ from ..core.splats import Splats
 from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
-from ..scene.carriers import set_carrier, set_paint
+from ..scene.carriers import carrier_fits, set_carrier, set_paint
 from ..scene.editing import subject_width
 from ..scene.engine_access import engine, engine_python
 from ..scene.layers import active_layer, add_layer, find_layer, record_recipe, refresh, settings_of, styles_of
+from ..scene.library import add_to_library
 from ..scene.masks import mask_values
 from ..scene.objects import SplatReference, add_splat, adopt, splats_to_paint
 from ..scene.reactions import show_layer_settings
@@ -35,6 +36,7 @@ class Stylize(OnSplat, Job):
     """Paint the active layer of the splat in the chosen style"""
 
     bl_idname, bl_label = "splatelier.stylize", "Stylize"
+    replaces_itself = True
     __annotations__ = {
         "style": path_property("A picture file, or an image's name"),
         "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
@@ -53,10 +55,13 @@ class Stylize(OnSplat, Job):
             None if self.new_layer else active_layer(obj),
             settings_from(StylizeSettings, obj.splatelier.settings, self),
         )
+        is_file = self.style and self.style not in bpy.data.images
         names, pictures, weights = map(list, zip(*self._styles(), strict=True))
         recipe, key = _recipe(obj, layer, pictures, weights, settings), layer and layer.key
         reference, splats, old_carrier = SplatReference(obj), splats_to_paint(obj), obj.splatelier.carrier_key
-        result = yield engine().submit("paint", splats=splats, recipe=recipe, known_carrier=old_carrier)
+        result = yield engine().submit(
+            "paint", splats=splats, recipe=recipe, known_carrier=old_carrier if carrier_fits(obj) else ""
+        )
         others = (
             (yield from _repaint_others(reference, splats, settings, key, result["key"])) if result["carrier"] else {}
         )
@@ -80,6 +85,8 @@ class Stylize(OnSplat, Job):
         refresh(obj)
         if self.style:  # the panel did not choose it, so it must catch up
             show_layer_settings(obj.splatelier, bpy.context)
+        if is_file:
+            add_to_library(bpy.context.scene, layer.styles[0].image)
 
     def _styles(self) -> list[tuple[str, Any, float]]:
         """Each picture's name, pixels and weight."""
@@ -92,7 +99,9 @@ class Stylize(OnSplat, Job):
             chosen = [(state.style, state.style_weight), *styles_of(state.blend)]
         if chosen[0][0] is None:
             raise SplatelierError("Choose a style picture first")
-        return [(image.name, picture_of(image), weight) for image, weight in chosen]
+        return [
+            (bpy.path.display_name_from_filepath(image.name), picture_of(image), weight) for image, weight in chosen
+        ]
 
 
 def _repaint_others(

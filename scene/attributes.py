@@ -15,11 +15,13 @@ ID = "splat_id"
 SELECTION = ".selection"  # Edit Mode's
 MARKED = "floater"  # shown in a warning colour until the user removes or keeps them
 EXTRA = "file:"  # the prefix of a file's further properties
+_BITS = "bits:"  # and of a double's exact copy: Blender has only float32
 
 # Each attribute type's key for foreach_get, values per point, and dtype.
 _LAYOUTS: dict[str, tuple[str, int, Any]] = {
     "FLOAT": ("value", 1, np.float32),
     "INT": ("value", 1, np.int32),
+    "INT32_2D": ("value", 2, np.int32),
     "BOOLEAN": ("value", 1, np.bool_),
     "FLOAT_VECTOR": ("vector", 3, np.float32),
     "FLOAT4": ("vector", 4, np.float32),
@@ -68,6 +70,8 @@ def put_splats(data: bpy.types.ID, splats: Splats) -> None:
         put(data, f"{HARMONIC}{index}", "FLOAT_VECTOR", plane)
     for name, values in splats.extras.items():
         put(data, EXTRA + name, "FLOAT" if values.dtype.kind == "f" else "INT", values)
+        if values.dtype == np.float64:
+            put(data, _BITS + name, "INT32_2D", np.ascontiguousarray(values).view(np.int32))
 
 
 def get_splats(data: bpy.types.ID, bare: bool = False) -> Splats:
@@ -84,5 +88,13 @@ def get_splats(data: bpy.types.ID, bare: bool = False) -> Splats:
         base[:, 3].copy(),
         base[:, :3].copy(),
         harmonics,
-        {name.removeprefix(EXTRA): get(data, name) for name in names},
+        {name: _extra(data, name) for name in (one.removeprefix(EXTRA) for one in names)},
     )
+
+
+def _extra(data: bpy.types.ID, name: str) -> Array:
+    values = get(data, EXTRA + name)
+    if _BITS + name not in data.attributes:
+        return values
+    exact = get(data, _BITS + name).view(np.float64)[:, 0]
+    return np.where(exact.astype(np.float32) == values, exact, values)  # unless the user has changed it

@@ -30,6 +30,18 @@ def set_carrier(obj: bpy.types.Object, carrier: Carrier, key: str) -> None:
     obj.splatelier.carrier_key = key
 
 
+def carrier_fits(obj: bpy.types.Object) -> bool:
+    """Whether every point of the original still has its own children, in their first order."""
+    carrier = obj.splatelier.carrier
+    if not carrier or not {FIRST, COUNT, attributes.ID} <= set(obj.data.attributes.keys()):
+        return False
+    counts, parents = attributes.get(obj.data, COUNT), attributes.get(carrier.data, PARENT)
+    return bool(
+        counts.sum() == len(parents)
+        and np.array_equal(np.repeat(attributes.get(obj.data, attributes.ID), counts), parents)
+    )
+
+
 def drop_carrier(obj: bpy.types.Object) -> None:
     _replace(obj, None)
     obj.splatelier.carrier_key = ""

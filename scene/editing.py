@@ -13,6 +13,7 @@ from ..core.render.framing import centre_of, subject_points
 from ..core.splats import Splats
 from ..core.transform import transformed
 from . import attributes
+from .animation import is_animated
 from .carriers import own_carrier
 from .mix import build_mix
 from .modifiers import DISPLAY, find_modifier, switched_off
@@ -32,7 +33,10 @@ def apply_transform(obj: bpy.types.Object) -> None:
     basis = obj.matrix_basis.copy()
     if basis.determinant() == 0:
         raise SplatelierError(f"{obj.name} has a scale of zero, which would flatten it for good")
+    if is_animated(obj, "location", "rotation_", "scale", "delta_"):
+        raise SplatelierError(f"The transform of {obj.name} is animated, so it would be applied twice")
     matrix = np.array(basis)
+    obj.splatelier.baked_turn = basis.decompose()[1] @ obj.splatelier.baked_turn
     attributes.put_splats(own_data(obj), transformed(original_splats(obj), matrix))
     if obj.splatelier.carrier and attributes.has_splats(obj.splatelier.carrier.data):
         matrix[:3, 3] = 0  # children keep offsets, not positions

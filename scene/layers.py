@@ -7,11 +7,13 @@ from typing import Any
 
 import bpy
 
+from ..core.errors import SplatelierError
 from ..core.stylize.settings import StylizeSettings
 from . import attributes
+from .animation import forget_animation
 from .carriers import PAINT, drop_carrier, own_carrier
 from .display import build_display
-from .masks import SELECTED
+from .masks import SELECTED, mask_frame
 from .mix import build_mix
 from .modifiers import MIX, find_modifier, get_input, input_socket, new_input, own_modifier, set_input
 from .objects import number_points, own_data
@@ -26,6 +28,7 @@ _INPUTS: dict[str, tuple[str, str, Any, dict[str, Any]]] = {
         {"subtype": "FACTOR", "min_value": 0, "max_value": 1, "description": "How much of this layer's paint shows"},
     ),
     "mask_object_input": ("Mask", "Object", None, {"hide_in_modifier": True}),
+    "mask_frame_input": ("Mask Frame", "Object", None, {"hide_in_modifier": True}),
     "softness_input": (
         "Softness",
         "Float",
@@ -56,6 +59,8 @@ def add_layer(obj: bpy.types.Object, name: str) -> Any:
 def refresh(obj: bpy.types.Object) -> None:
     """Bring the Mix modifier in line with the layers; it is made anew if the user has removed it."""
     is_new, modifier = find_modifier(obj, MIX) is None, own_modifier(obj, MIX)
+    if is_new:
+        forget_animation(obj, modifier.path_from_id())
     for layer in obj.splatelier.layers:
         for field, (name, kind, value, details) in _INPUTS.items():
             if is_new or not getattr(layer, field):
@@ -63,6 +68,7 @@ def refresh(obj: bpy.types.Object) -> None:
             if (socket := input_socket(modifier, getattr(layer, field))).name != f"{layer.name} {name}":
                 socket.name = f"{layer.name} {name}"
         set_input(modifier, layer.mask_object_input, layer.mask_object)
+        set_input(modifier, layer.mask_frame_input, mask_frame(obj, layer))
     build_mix(obj)
 
 
@@ -147,8 +153,11 @@ def remove_all_layers(obj: bpy.types.Object) -> None:
 def bake_layers(obj: bpy.types.Object) -> None:
     """What the layers show becomes the original."""
     refresh(obj)
+    modifier = own_modifier(obj, MIX)
+    if obj.modifiers[0] != modifier or not modifier.show_viewport:
+        raise SplatelierError(f"To bake, {modifier.name} must be shown and come first: apply the modifiers above it")
     own_data(obj)
-    bpy.ops.object.modifier_apply(modifier=own_modifier(obj, MIX).name)
+    bpy.ops.object.modifier_apply(modifier=modifier.name)
     remove_all_layers(obj)
     number_points(obj)
     build_display(obj)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..core.arrays import Array
 from . import attributes
@@ -15,41 +14,45 @@ SHAPES = ("BOX", "SPHERE", "MESH")
 SELECTED = "mask:"  # the prefix of the attribute that keeps a layer's selected points
 
 
-def mask_field(tree: Tree, layer: Any, shaper: Any, softness: Any) -> Socket:
+def mask_frame(obj: bpy.types.Object, layer: Any) -> bpy.types.Object:
+    """The splat on which a mask's shape is placed: its parent, so that a duplicate that is moved keeps its paint."""
+    parent = layer.mask_object and layer.mask_object.parent
+    return parent if parent and any(one.key == layer.key for one in parent.splatelier.layers) else obj
+
+
+def mask_field(tree: Tree, layer: Any, frame: Any, shaper: Any, softness: Any) -> Socket:
     if layer.mask in SHAPES:
-        field = shape_field(tree, layer.mask, layer.mask_object, shaper, softness)
+        field = shape_field(tree, layer.mask, shown_size(layer.mask_object), frame, shaper, softness)
     else:
         name = SELECTED + layer.key if layer.mask == "SELECTION" else layer.mask_attribute
         field = tree.node("ShaderNodeClamp", tree.attribute(name, "FLOAT"))
     return 1 - field if layer.invert_mask else field
 
 
-def shape_field(tree: Tree, shape: str, measured: bpy.types.Object | None, shaper: Any, softness: Any) -> Socket:
-    """1 inside the object `shaper`. The edge fades over `softness` scene units, half inside and half outside."""
-    info = tree.node("GeometryNodeObjectInfo", shaper, transform_space="ORIGINAL")
-    relative = tree.node("GeometryNodeObjectInfo", shaper, transform_space="RELATIVE")
-    local = tree.node(
-        "FunctionNodeTransformPoint",
-        tree.node("GeometryNodeInputPosition"),
-        tree.node("FunctionNodeInvertMatrix", relative),
-    )
+def shape_field(tree: Tree, shape: str, size: float, frame: Any, shaper: Any, softness: Any) -> Socket:
+    """1 inside the object `shaper`, for points placed as the object `frame` is.
+
+    A box or sphere fills the shaper's bounds or, if it has none, reaches `size`. The edge fades over `softness` scene
+    units, half inside and half outside.
+    """
+    info, placed = (tree.node("GeometryNodeObjectInfo", obj, transform_space="ORIGINAL") for obj in (shaper, frame))
+    to_shaper = tree.node("FunctionNodeMatrixMultiply", tree.node("FunctionNodeInvertMatrix", info), placed)
+    local = tree.node("FunctionNodeTransformPoint", tree.node("GeometryNodeInputPosition"), to_shaper)
     scale = tree.math("ABSOLUTE", info["Scale"])
     if shape == "MESH":
         distance = _mesh_distance(tree, info["Geometry"], local, softness) * tree.math("DOT_PRODUCT", scale, 1 / 3)
     else:
-        centre, half = bounds(measured)
+        box = tree.node("GeometryNodeBoundBox", info["Geometry"])
+        centre, half = (box["Max"] + box["Min"]) / 2, (box["Max"] - box["Min"]) / 2
+        half = tree.switch("VECTOR", tree.math("GREATER_THAN", tree.math("LENGTH", half), 0), size, half + 1e-12)
         distance = (_box_distance if shape == "BOX" else _ball_distance)(tree, (local - centre) / half, scale * half)
     steps = distance / tree.math("MAXIMUM", softness / 2, 1e-12)
     exists = tree.math("GREATER_THAN", tree.math("LENGTH", scale), 0)
     return tree.node("ShaderNodeMapRange", steps, -1, 1, exists, 0, interpolation_type="SMOOTHSTEP")
 
 
-def bounds(obj: bpy.types.Object | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The centre and half sides of what an empty shows, or of another object's bounding box."""
-    if obj is None or obj.type == "EMPTY":
-        return (0, 0, 0), (obj.empty_display_size if obj else 1,) * 3
-    low, high = np.min(obj.bound_box, axis=0), np.max(obj.bound_box, axis=0)
-    return tuple((low + high) / 2), tuple(np.maximum(high - low, 1e-9) / 2)
+def shown_size(obj: bpy.types.Object | None) -> float:
+    return float(obj.empty_display_size) if obj else 1.0
 
 
 def _box_distance(tree: Tree, place: Socket, size: Socket) -> Socket:
@@ -79,7 +82,9 @@ def mask_values(context: bpy.types.Context, obj: bpy.types.Object, layer: Any) -
         return None
     mix = find_modifier(obj, MIX)
     softness = get_input(mix, layer.softness_input) if mix else 0.0
-    return field_values(context, obj, lambda tree: mask_field(tree, layer, layer.mask_object, softness))
+    return field_values(
+        context, obj, lambda tree: mask_field(tree, layer, mask_frame(obj, layer), layer.mask_object, softness)
+    )
 
 
 def field_values(context: bpy.types.Context, obj: bpy.types.Object, field: Callable[[Tree], Socket]) -> Array:
@@ -91,7 +96,7 @@ def field_values(context: bpy.types.Context, obj: bpy.types.Object, field: Calla
             group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
         tree = Tree(group)
         tree.finish("NodeGroupOutput", tree.store(tree.node("NodeGroupInput"), "field value", "FLOAT", field(tree)))
-        twin.matrix_world, twin.modifiers.new("Field", "NODES").node_group = obj.matrix_world, group
+        twin.modifiers.new("Field", "NODES").node_group = group
         context.scene.collection.objects.link(twin)
         return attributes.get(twin.evaluated_get(context.evaluated_depsgraph_get()).data, "field value")
     finally:

@@ -7,7 +7,7 @@ import bpy
 
 from .attributes import BASE, HARMONIC, ID, ROTATION, SCALE, harmonic_count, has_splats
 from .carriers import COUNT, FIRST, PAINT, PARENT
-from .masks import bounds, mask_field
+from .masks import mask_field, shown_size
 from .modifiers import MIX, own_modifier
 from .nodes import Socket, Tree
 
@@ -19,23 +19,12 @@ def build_mix(obj: bpy.types.Object) -> None:
     group, carrier_object = own_modifier(obj, MIX).node_group, obj.splatelier.carrier
     layers = [layer for layer in obj.splatelier.layers if layer.made_with] if carrier_object else []
     # Rebuilding the tree would be a large part of a restyle, so it is done only when its plan has changed.
-    plan = [
-        (
-            one.key,
-            one.strength_input,
-            _sheen(one),
-            one.mask,
-            one.mask_attribute,
-            one.invert_mask,
-            bounds(one.mask_object),
-        )
-        for one in layers
-    ]
-    if group.get(_PLAN) != (
-        plan_text := repr((plan, carrier_object and carrier_object.session_uid, harmonic_count(obj.data)))
-    ):
+    masks = [(one.mask, one.mask_attribute, one.invert_mask, shown_size(one.mask_object)) for one in layers]
+    paints = [(one.key, one.strength_input, _sheen(one)) for one in layers]
+    plan = repr((masks, paints, carrier_object and carrier_object.session_uid, harmonic_count(obj.data)))
+    if group.get(_PLAN) != plan:
         _fill(Tree(group), obj, layers)
-        group[_PLAN] = plan_text
+        group[_PLAN] = plan
 
 
 def _sheen(layer: Any) -> float:
@@ -52,18 +41,16 @@ def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
     splats, weights = original, list(strengths)
     for index, layer in enumerate(layers):
         if layer.mask != "NONE":
-            field = mask_field(tree, layer, inputs[layer.mask_object_input], inputs[layer.softness_input])
+            field = mask_field(
+                tree,
+                layer,
+                *(inputs[key] for key in (layer.mask_frame_input, layer.mask_object_input, layer.softness_input)),
+            )
             splats, weights[index] = tree.capture(splats, "FLOAT", strengths[index] * field)
-    # A point that was joined in from elsewhere has no paint here.
-    parent = tree.sample(carrier, "INT", tree.attribute(PARENT, "INT"), row := tree.attribute(FIRST, "INT"))
-    splats, known = tree.capture(
-        splats,
-        "BOOLEAN",
-        tree.node("FunctionNodeCompare", parent, tree.attribute(ID, "INT"), data_type="INT", operation="EQUAL"),
-    )
+    splats, known = tree.capture(splats, "BOOLEAN", _has_paint(tree, carrier))
     if count := harmonic_count(obj.data):
         splats = _faded_harmonics(tree, splats, count, known, layers, weights, strengths)
-    base = tree.attribute(BASE, "FLOAT_COLOR")
+    row, base = tree.attribute(FIRST, "INT"), tree.attribute(BASE, "FLOAT_COLOR")
     if has_splats(carrier_object.data):
         splats, row, base = _coated(tree, splats, carrier, known * _stacked(tree, 0.0, weights, [1.0] * len(layers)))
     paints = [
@@ -75,10 +62,18 @@ def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
         if layer.mask == "NONE":  # a switch on one value spares Blender all the layers under an opaque one
             colour = tree.switch("VECTOR", tree.math("GREATER_THAN", weight, _FULL), colour, paint)
     colour = tree.colour(colour, tree.alpha(base))
-    painted = tree.store(splats, BASE, "FLOAT_COLOR", colour, known)
+    # Without its ranges, paint that is applied with Blender's own button is not laid on a second time.
+    painted = tree.remove(tree.store(splats, BASE, "FLOAT_COLOR", colour, known), "carrier:*")
     return tree.finish(
         "NodeGroupOutput", tree.switch("GEOMETRY", tree.math("GREATER_THAN", sum(strengths), 0), original, painted)
     )
+
+
+def _has_paint(tree: Tree, carrier: Socket) -> Socket:
+    """False for a point that was joined in from elsewhere."""
+    parent = tree.sample(carrier, "INT", tree.attribute(PARENT, "INT"), tree.attribute(FIRST, "INT"))
+    same = tree.node("FunctionNodeCompare", parent, tree.attribute(ID, "INT"), data_type="INT", operation="EQUAL")
+    return tree.node("FunctionNodeBooleanMath", same, tree.attribute(COUNT, "INT"), operation="AND")
 
 
 def _stacked(tree: Tree, bottom: Any, weights: list[Socket], values: list[Any]) -> Socket:
@@ -106,6 +101,7 @@ def _faded_harmonics(
     for layer, strength, sheen in zip(layers, strengths, sheens, strict=True):
         covered = tree.mix(strength, most, sheen)
         most = covered if layer.mask == "NONE" else tree.math("MAXIMUM", most, covered)
+    most += tree.node("GeometryNodeAttributeStatistic", splats, named={"Attribute": 1 - known})["Sum"]
     return tree.switch("GEOMETRY", tree.math("GREATER_THAN", most, 0), tree.remove(splats, f"{HARMONIC}*"), faded)
 
 

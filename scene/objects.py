@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import zlib
 from dataclasses import replace
 
 import bpy
@@ -61,6 +62,8 @@ def adopt(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     elif attributes.ID not in obj.data.attributes:
         number_points(obj)
         obj.splatelier.version = FORMAT_VERSION
+    if find_modifier(obj, DISPLAY) is None:
+        build_display(obj)
 
 
 def _convert_to_points(context: bpy.types.Context, obj: bpy.types.Object) -> None:
@@ -78,11 +81,22 @@ def _convert_to_points(context: bpy.types.Context, obj: bpy.types.Object) -> Non
 
 
 def _fill(obj: bpy.types.Object, splats: Splats) -> None:
-    attributes.put_splats(obj.data, splats)
+    names = {_short(name): name for name in splats.extras}
+    attributes.put_splats(
+        obj.data, replace(splats, extras={short: splats.extras[name] for short, name in names.items()})
+    )
     number_points(obj)
-    kinds = {name: values.dtype.str for name, values in splats.extras.items()}
-    obj.splatelier.version, obj.splatelier.file_info = FORMAT_VERSION, json.dumps({"meta": splats.meta, "kinds": kinds})
+    extras = {short: (name, splats.extras[name].dtype.str) for short, name in names.items()}
+    obj.splatelier.version, obj.splatelier.file_info = (
+        FORMAT_VERSION,
+        json.dumps({"meta": splats.meta, "extras": extras}),
+    )
     build_display(obj)
+
+
+def _short(name: str) -> str:
+    """Blender cuts an attribute's name at 64 bytes."""
+    return name if len(name) <= 48 else f"{name[:40]}{zlib.crc32(name.encode()):08x}"
 
 
 def number_points(obj: bpy.types.Object) -> None:
@@ -91,9 +105,10 @@ def number_points(obj: bpy.types.Object) -> None:
 
 
 def set_up_axis(obj: bpy.types.Object, axis: str) -> None:
-    """Turn the object about its origin, so that the file's `axis` points where its former up axis did."""
-    place, turn = obj.matrix_basis.to_translation(), Matrix(upright(axis) @ upright(obj.splatelier.up_axis).T)
-    obj.matrix_basis = Matrix.Translation(place) @ (turn @ obj.matrix_basis.to_3x3()).to_4x4()
+    """Turn the object so that the file's `axis` points where its former up axis did."""
+    baked = np.array(obj.splatelier.baked_turn.to_matrix())
+    turn = baked @ upright(obj.splatelier.up_axis).T @ upright(axis) @ baked.T
+    obj.matrix_basis = obj.matrix_basis @ Matrix(turn).to_4x4()
     obj.splatelier.up_axis = axis
 
 
@@ -150,7 +165,9 @@ def own_data(obj: bpy.types.Object) -> bpy.types.PointCloud:
 
 def _raw_names(data: bpy.types.ID) -> list[str]:
     return [
-        one.name for one in data.attributes if one.name.startswith(("f_dc_", "f_rest_", "opacity", "scale_", "rot_"))
+        one.name
+        for one in data.attributes
+        if (one.data_type, one.domain) == ("FLOAT", "POINT") and one.name != "radius"
     ]
 
 
@@ -165,6 +182,8 @@ def _read(obj: bpy.types.Object, data: bpy.types.ID, bare: bool) -> Splats:
     if not attributes.has_splats(data):
         raise SplatelierError(f"A modifier on {obj.name} has removed its splat attributes")
     splats, info = attributes.get_splats(data, bare), json.loads(obj.splatelier.file_info or "{}")
-    kinds = info.get("kinds", {})
-    extras = {name: values.astype(kinds.get(name, values.dtype), copy=False) for name, values in splats.extras.items()}
+    extras = {}
+    for short, values in splats.extras.items():
+        name, kind = info.get("extras", {}).get(short, (short, values.dtype))
+        extras[name] = values.astype(kind, copy=False)
     return replace(splats, extras=extras, meta=info.get("meta", {}))

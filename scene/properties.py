@@ -8,6 +8,7 @@ from bpy.props import (
     CollectionProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
@@ -16,7 +17,7 @@ from bpy.props import (
 from ..core.render.settings import RenderSettings
 from ..core.stylize.settings import AUTOMATIC, StylizeSettings
 from .library import add_to_library, get_thumbnail, set_thumbnail, thumbnail_items
-from .reactions import cancel_restyle, rebuild_mix, restyle_soon, show_layer_settings
+from .reactions import cancel_restyle, is_quiet, rebuild_mix, restyle_soon, show_layer_settings
 from .settings import properties_of
 
 MASKS = [
@@ -43,7 +44,7 @@ def _weight() -> Any:
 
 
 def _style_picked(state: Any, context: bpy.types.Context) -> None:
-    if state.style:
+    if state.style and not is_quiet():
         add_to_library(state.id_data, state.style)
     restyle_soon(state, context)
 
@@ -83,15 +84,19 @@ class SplatelierLayer(bpy.types.PropertyGroup):
         "mask_attribute": StringProperty(name="Attribute", update=rebuild_mix),
         "invert_mask": BoolProperty(name="Invert", description="Paint the outside", options=set(), update=rebuild_mix),
         # Identifiers of the Mix modifier's inputs, where these values live so that they animate without the add-on.
-        **{f"{name}_input": StringProperty() for name in ("visible", "strength", "mask_object", "softness")},
+        **{
+            f"{name}_input": StringProperty()
+            for name in ("visible", "strength", "mask_object", "mask_frame", "softness")
+        },
     }
 
 
 class SplatelierObject(bpy.types.PropertyGroup):
     __annotations__ = {
         "version": IntProperty(),
-        "file_info": StringProperty(),  # JSON: the splat's meta, and the dtypes of its extras
+        "file_info": StringProperty(),  # JSON: the splat's meta, and its extras' full names and dtypes
         "up_axis": StringProperty(default="+Z"),
+        "baked_turn": FloatVectorProperty(size=4, default=(1, 0, 0, 0), subtype="QUATERNION"),  # by Apply Transform
         "carrier": PointerProperty(type=bpy.types.Object),
         "carrier_key": StringProperty(),
         "crop_object": PointerProperty(type=bpy.types.Object, name="Crop Shape", poll=_is_another_object),

@@ -23,6 +23,10 @@ def quietly() -> Iterator[None]:
         _quiet.pop()
 
 
+def is_quiet() -> bool:
+    return bool(_quiet)
+
+
 def restyle_soon(_: Any, context: bpy.types.Context) -> None:
     if context.scene.splatelier.live and not _quiet:
         cancel_restyle()

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..axes import DEFAULT_UP, up_axis
 from ..harmonics import COUNTS
 from ..splats import MAX_SPLATS, Splats
 
@@ -42,11 +43,12 @@ def file_within(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def common_losses(splats: Splats, degree: int, antialiased: bool = False) -> list[str]:
+def common_losses(splats: Splats, degree: int, antialiased: bool = False, up: bool = False) -> list[str]:
     """What a format with harmonics up to `degree`, and no room for extras, drops."""
     losses = {
         f"harmonics above degree {degree}": splats.harmonics[COUNTS[degree] :].any(),
         "the antialiased flag": splats.antialiased and not antialiased,
+        f"the up axis {up_axis(splats)}": up_axis(splats) != DEFAULT_UP and not up,
         "extra properties": any(values.any() for values in splats.extras.values()),
     }
     return [what for what, lost in losses.items() if lost]

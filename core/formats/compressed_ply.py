@@ -83,7 +83,7 @@ def _pack(values: Array, bits: tuple[int, ...]) -> Array:
 
 def write(splats: Splats, file: BinaryIO) -> list[str]:
     check_not_empty(splats)
-    losses, order = common_losses(splats, 3, antialiased=True), spatial_order(splats.means)
+    losses, order = common_losses(splats, 3, antialiased=True, up=True), spatial_order(splats.means)
     ordered, starts, bounds, shares = splats.bare()[order], np.arange(0, len(splats), _CHUNK), [], []
     for values in (ordered.means, log_scales(ordered.scales).clip(-20, 20), ordered.colours):
         bounds += [np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)]

@@ -27,8 +27,8 @@ def paint(splats: Splats, recipe: Recipe, known_carrier: str, progress: Progress
     carrier, colours = _easel.paint(splats, recipe, progress)
     return {
         "colours": colours,
-        "key": _easel.carrier_key,
-        "carrier": None if known_carrier == _easel.carrier_key else carrier,
+        "key": carrier.key,
+        "carrier": None if known_carrier == carrier.key else carrier,
     }
 
 

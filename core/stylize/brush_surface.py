@@ -67,13 +67,21 @@ class BrushGround:
             graph,
             lattice.points * np.float32(sheets.spacing * survey.size) + floats(survey.centre),
             sheets.colours.take(rows, axis=0),
-            np.where(floating[leads], np.float32(1e-6), lattice.cover**2 / lattice.cell_sizes),
+            np.where(
+                floating[leads], np.float32(1e-6), self._importance(lattice, survey.radii[leads] / sheets.spacing)
+            ),
             survey.order[leads],
             self._transfer(sheets, lattice),
             self._per_point(survey.splats.colours.clip(0, 1), self._coat.colours if self._coat else None),
             floaters,
             lay_patches(lattice, graph[0]),
         )
+
+    def _importance(self, lattice: Lattice, radii: Array) -> Array:
+        """The style's colours must come out right on what is seen: solid, open sheets, where the scan is dense."""
+        density = 1 / (radii * radii + 4)
+        density = np.minimum(density / density.mean(), 2)
+        return floats(lattice.cover**2 / lattice.cell_sizes * (0.1 + lattice.openness(self._up)) * (0.4 + density))
 
     def _transfer(self, sheets: Sheets, lattice: Lattice) -> Sparse:
         splats, cell, coat = self._survey.splats, np.float32(sheets.spacing), self._coat

@@ -44,7 +44,7 @@ class Block(nn.ModuleList):
 class CompactNetwork(nn.Module):
     """An encoder and a decoder, with a closed-form linear style transform at each level and on the colours."""
 
-    style_size = 320  # the short side at which it looks at a style
+    style_size = 288  # the short side at which it looks at a style
 
     def __init__(self) -> None:
         super().__init__()

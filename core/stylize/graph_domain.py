@@ -41,6 +41,12 @@ class Matrix:
             include_last_offset=True,
         )
 
+    def transposed_times(self, x: Tensor, columns: int) -> Tensor:
+        if not self._picks:
+            x = x.repeat_interleave(self._starts.diff(), 0) * self._weights[:, None]
+        sums = [torch.bincount(self._columns.cpu(), plane.cpu(), columns) for plane in x.T]  # in order, so it repeats
+        return torch.stack(sums, 1).to(x)
+
 
 class GraphDomain:
     """Features are (nodes, channels). A surface has no border to pad: a missing tap repeats the centre."""
@@ -49,7 +55,8 @@ class GraphDomain:
         self.checkpoint = checkpoint  # called before each convolution, so that a job can be cancelled
         self._block_values = _CPU_BLOCK_VALUES if device.type == "cpu" else _GPU_BLOCK_VALUES
         self._taps = [Matrix(level.taps, device) for level in graph]
-        self._device, self._weights = device, list[tuple[Tensor, Tensor]]()
+        self._device = device
+        self.samples: list[tuple[Tensor, Tensor]] = []  # for each level, the nodes that count and their weights
         linked = [(level.taps, level.parents) for level in graph if level.parents is not None]
         self._parents = [torch.from_numpy(parents).to(device) for _, parents in linked]
         self._pooling = [Matrix(pooling(parents), device) for _, parents in linked]
@@ -73,21 +80,21 @@ class GraphDomain:
         return self._interpolation[level].times(x) if smooth else x.index_select(0, self._parents[level])
 
     def moments(self, x: Tensor, level: int) -> Moments:
-        if not self._weights:
+        if not self.samples:
             return plain_moments(x)
-        rows, weights = self._weights[level]
+        rows, weights = self.samples[level]
         return plain_moments(x.index_select(0, rows), weights)
 
     def weigh(self, weights: Array) -> None:
         """Say how much each of the finest nodes counts in the moments, which are then taken from a sample."""
-        own, self._weights = torch.from_numpy(weights).to(self._device)[:, None], []
+        own, self.samples = torch.from_numpy(weights).to(self._device)[:, None], []
         for level in range(len(self._taps)):
             own = self.pool(own, level - 1, "mean") if level else own
             rows = (own[:, 0] >= 1e-4 * own.max()).nonzero()[:, 0]
             rows = (
                 rows[:: len(rows) // _MOMENT_SAMPLES | 1] if len(rows) > 2 * _MOMENT_SAMPLES else rows
             )  # odd: no grid divides by it
-            self._weights.append((rows, own[rows] / own.max()))
+            self.samples.append((rows, own[rows] / own.max()))
 
     def blur(self, x: Tensor) -> Tensor:
         """By 1-2-1, on the finest level."""

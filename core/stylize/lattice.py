@@ -15,6 +15,7 @@ from ..kernels import inlined, kernel
 from .normals import dot
 
 _EMPTY = -1
+_ROOM = 400  # cells beyond which one sheet no longer hides another: a viewer may stand between them
 _DOUBLE_REACH = 3.0  # cells within which two charts' sheets are the same surface
 
 
@@ -41,6 +42,10 @@ class Lattice:
     def winners(self) -> Array:
         """For each point, itself; or, where another chart found the same surface more strongly, the point there."""
         return _winners(self.columns(), self.normals, self.charts, self.cover)
+
+    def openness(self, up: Array) -> Array:
+        """0..1: how freely each point is seen along its column, from the better side. Few look from below."""
+        return _openness(self.columns(), self.charts, self.cover, up)
 
     def coarser(self) -> tuple["Lattice", Array]:
         """Two by two cells joined, as pooling does in a picture; and each point's parent."""
@@ -151,6 +156,22 @@ def _winners(columns: Columns, normals: Array, charts: Array, cover: Array) -> A
         while winners[winners[i]] != winners[i]:
             winners[i] = winners[winners[i]]
     return winners
+
+
+@kernel
+def _openness(columns: Columns, charts: Array, cover: Array, up: Array) -> Array:
+    sides = np.ones((len(charts), 2), np.float32)  # the light from lower and from higher along the axis
+    for i in range(len(charts)):
+        axis, other = charts[i] % 3, columns.links[i]
+        while other >= 0:
+            gap = columns.points[other, axis] - columns.points[i, axis]
+            nearness = max(1 - abs(gap) / (_ROOM << charts[i] // 3), 0)
+            sides[i, int(gap > 0)] *= 1 - nearness * cover[other]
+            sides[other, int(gap < 0)] *= 1 - nearness * cover[i]
+            other = columns.links[other]
+        if up[axis]:
+            sides[i, int(up[axis] < 0)] *= 0.2
+    return np.maximum(sides[:, 0], sides[:, 1])
 
 
 @kernel

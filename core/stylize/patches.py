@@ -8,7 +8,7 @@ from ..arrays import Array, floats
 from .graph import TAPS, Level, Sparse
 from .lattice import Lattice
 
-SIDE, _STRIDE = 21, 10  # nodes
+SIDE, _STRIDE = 35, 19  # nodes
 _LEFT, _RIGHT, _UP, _DOWN = 3, 5, 1, 7
 _LEAST_WEIGHT = 0.02
 

@@ -38,7 +38,6 @@ class Easel:
         self._key: object = None
         self._ground: BrushGround | PaperGround | None = None
         self._canvases: dict[object, Canvas] = {}
-        self.carrier_key = ""  # changes whenever the carrier does
 
     def paint(self, splats: Splats, recipe: Recipe, progress: Progress = silent) -> tuple[Carrier, Array]:
         """The carrier, and one sRGB colour for each of its points."""
@@ -53,6 +52,7 @@ class Easel:
 
     def surface(self, splats: Splats, settings: StylizeSettings, progress: Progress = silent) -> Surface:
         self._notice(splats, settings)
+        check_memory(len(splats), settings)
         if self._ground is None:
             from .brush_surface import BrushGround
             from .paper_surface import PaperGround
@@ -66,8 +66,7 @@ class Easel:
         if len(splats) == 0:
             raise SplatelierError("The splat is empty: there is nothing to paint")
         shape = fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc)
-        self.carrier_key = f"{shape} {settings.preset} {settings.disc_count(len(splats))}"
-        if (key := (self.carrier_key, up_axis(splats))) != self._key:
+        if (key := (shape, settings.preset, settings.disc_count(len(splats)), up_axis(splats))) != self._key:
             self._key, self._ground, self._canvases = None, None, {}
             if not splats.finite_rows().all():
                 raise SplatelierError("Some of the splat's values are NaN or infinite")
@@ -76,7 +75,6 @@ class Easel:
     def _new_canvas(self, splats: Splats, settings: StylizeSettings, progress: Progress) -> "Canvas":
         while len(self._canvases) > _MOST_CANVASES or sum(map(len, self._canvases.values())) > _MOST_KEPT_NODES:
             del self._canvases[next(iter(self._canvases))]
-        check_memory(len(splats), settings)
         painter = _load_painter(settings)
 
         def report(fraction: float, message: str) -> None:

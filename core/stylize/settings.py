@@ -17,7 +17,7 @@ class StylizeSettings(Settings):
         "Turns the strokes, in degrees. At 0, the picture's up is the splat's up",
         limits=(-180, 180),
     )
-    detail: float = setting(0.7, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR")
+    detail: float = setting(0.8, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR")
     strokes: float = setting(
         0.5, "Strokes", "How strongly the picture's own marks are laid on", limits=(0, 1), subtype="FACTOR"
     )

@@ -13,10 +13,10 @@ from torch import Tensor
 from .graph_domain import Matrix
 from .patches import SIDE, Patches
 
-_WAVES = 6  # along each side of a patch
-_COLOUR_WEIGHT = 3.0  # against a patch's shape, which has length 1
+_WAVES = 4  # along each side of a patch
+_COLOUR_WEIGHT = 2.0  # against a patch's shape, which has length 1
 _STEP = 4  # pixels between the picture's patches
-_MARK_SIZE = 4.0  # pixels: what is coarser than this stays the network's
+_MARK_SIZE = 2.5  # pixels: what is coarser than this stays the network's
 
 
 class Strokes:

@@ -36,7 +36,7 @@ class Survey:
         )
         self.covariances = np.empty((len(means), 6), np.float32)  # xx, xy, xz, yy, yz, zz
         in_blocks(_covariances, len(means), self.splats.scales, self.splats.quats, self.covariances)
-        self.normals, radii, self.outlier_distances = self._ask_neighbours()
+        self.normals, self.radii, self.outlier_distances = self._ask_neighbours()
         self.axes = np.abs(self.normals).argmax(axis=1).astype(np.int8)
         a, b, c = self.splats.scales.T
         self.widths = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
@@ -45,7 +45,9 @@ class Survey:
         self.smallest_first = np.sort(ranks << 32 | np.arange(len(means))) & 0xFFFFFFFF
         half = floats(np.ptp(subject, axis=0) / 2 / self.size)
         remoteness = np.minimum(1 + 30 * lengths(means - means.clip(-half, half)), 6)  # backgrounds get less paint
-        self._least_cell = np.maximum(radii * remoteness / _CELLS_PER_NEIGHBOURHOOD, lengths(means) / _FARTHEST_CELL)
+        self._least_cell = np.maximum(
+            self.radii * remoteness / _CELLS_PER_NEIGHBOURHOOD, lengths(means) / _FARTHEST_CELL
+        )
 
     def __len__(self) -> int:
         return len(self.order)

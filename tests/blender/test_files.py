@@ -34,14 +34,19 @@ def in_world(obj):
 
 @pytest.mark.parametrize("degree", range(5))
 def test_import_then_export_returns_the_file(load, exported, degree):
-    extras = {"label": np.arange(200, dtype="u1"), "radius": np.linspace(0, 1, 200, dtype="f4")}
+    extras = {
+        "label": np.arange(200, dtype="u1"),
+        "radius": np.linspace(0, 1, 200, dtype="f4"),
+        "time" * 20: 1.7e9 + np.arange(200) / 7,
+    }
     splats = replace(random_splats(degree=degree), extras=extras, meta={"antialiased": True})
     obj = load(splats)
     set_input(find_modifier(obj, DISPLAY), PERCENTAGE, 10)
     found = exported()
     assert_same(found, splats)
     np.testing.assert_array_equal(found.means, splats.means)
-    np.testing.assert_array_equal(found.extras["label"], extras["label"], strict=True)
+    for name, values in extras.items():
+        np.testing.assert_array_equal(found.extras[name], values, strict=True)
     assert found.antialiased
     assert obj.type == "POINTCLOUD"
 
@@ -129,3 +134,26 @@ def test_floaters_are_shown_before_they_go(load, exported):
     assert_same(exported(), splats)
     bpy.ops.splatelier.remove_floaters()
     assert_same(exported(), splats[4:])
+
+
+@pytest.mark.parametrize("applied", [False, True])
+def test_the_up_axis_of_a_turned_splat(load, applied):
+    obj = load(splats := random_splats())
+    obj.rotation_euler.z = 1
+    if applied:
+        bpy.ops.splatelier.apply_transform()
+    bpy.ops.splatelier.set_up_axis(axis="+X")
+    heights = original_splats(obj).means @ np.array(obj.matrix_basis)[2, :3]
+    np.testing.assert_allclose(heights, splats.means[:, 0], atol=1e-5)
+
+
+def test_import_while_editing_a_mesh(load):
+    bpy.ops.mesh.primitive_cube_add(enter_editmode=True)
+    assert load(random_splats()).type == "POINTCLOUD"
+    assert bpy.data.objects["Cube"].mode == "OBJECT"
+
+
+def test_an_animated_transform_is_not_applied(load):
+    load(random_splats()).keyframe_insert("location")
+    with pytest.raises(RuntimeError, match="animated"):
+        bpy.ops.splatelier.apply_transform()

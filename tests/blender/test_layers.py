@@ -99,7 +99,7 @@ def test_choosing_a_layer_brings_back_its_recipe(painted, blue):
     assert painted.splatelier.settings.detail == 0.25
     painted.splatelier.active_layer_index = 0
     assert (painted.splatelier.settings.detail, bpy.context.scene.splatelier.style.name) == (
-        pytest.approx(0.7),
+        pytest.approx(0.8),
         "stripes",
     )
 
@@ -212,3 +212,53 @@ def test_a_layer_adds_at_most_16_bytes_a_point(load, style_file, tmp_path):
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"), compress=False, copy=True)
         sizes.append((tmp_path / "a.blend").stat().st_size)
     assert sizes[1] - sizes[0] <= 16 * len(obj.splatelier.carrier.data.vertices)
+
+
+def test_a_removed_layers_keyframes_do_not_take_over_the_next(painted, exported, blue):
+    put(painted, "strength", 0)
+    owner, name = input_property(find_modifier(painted, MIX), active_layer(painted).strength_input)
+    owner.keyframe_insert(name, frame=1)
+    ops.remove_layer()
+    ops.stylize(style=blue)
+    bpy.context.scene.frame_set(2)
+    assert blueness(exported()).mean() > 0.9
+
+
+def test_a_moved_duplicate_keeps_its_masked_paint(painted, exported):
+    ops.set_mask(kind="BOX")
+    active_layer(painted).mask_object.location.x = 1
+    before = exported()
+    assert len(before) > 3100
+    bpy.ops.object.duplicate()
+    bpy.context.active_object.location.x = 16
+    found = exported()
+    assert_same(replace(found, means=found.means - np.float32((16, 0, 0))), before)
+
+
+def test_a_deleted_mask_shape_is_made_anew(painted):
+    ops.set_mask(kind="BOX")
+    bpy.context.collection.objects.unlink(active_layer(painted).mask_object)
+    ops.set_mask(kind="BOX")
+    assert active_layer(painted).mask_object.users_scene
+
+
+def test_blenders_own_apply_does_not_paint_twice(painted, exported):
+    before = exported()
+    bpy.ops.object.modifier_apply(modifier="Splat Mix")
+    ops.add_layer()
+    assert_same(exported(), before)
+
+
+def test_joined_points_stay_unpainted_with_their_harmonics(painted, load, exported):
+    load(other := ball(100, degree=1), "other")
+    painted.select_set(True)
+    bpy.context.view_layer.objects.active = painted
+    bpy.ops.object.join()
+    assert_same(exported()[-100:], other)
+
+
+def test_bake_refuses_what_it_would_get_wrong(painted):
+    find_modifier(painted, MIX).show_viewport = False
+    with pytest.raises(RuntimeError, match="must be shown"):
+        ops.bake_layers()
+    assert painted.splatelier.layers

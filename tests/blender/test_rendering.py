@@ -1,4 +1,6 @@
 import math
+import os
+import subprocess
 
 import bpy
 import numpy as np
@@ -6,8 +8,9 @@ import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 from PIL import Image
-from samples import ball, psnr
+from samples import assert_same, ball, psnr
 
+from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.splats import Splats
 from splatelier.scene.display import LIT, NATIVE
 from splatelier.scene.modifiers import DISPLAY, find_modifier, set_input
@@ -63,7 +66,11 @@ def test_objects_blend_by_depth_in_true_colour_and_meshes_hide_them(camera, load
     np.testing.assert_allclose(preview()[32, 48], (0, 0, 1, 1), atol=0.03)
     bpy.ops.mesh.primitive_cube_add(size=1, location=(-0.5, 0, 0))
     assert preview()[32, 46:50, 3].round().tolist() == [0, 0, 1, 1]
-    bpy.context.object.hide_render = True
+    cube, unrendered = bpy.context.object, bpy.data.collections.new("Unrendered")
+    bpy.context.scene.collection.children.link(unrendered)
+    bpy.context.collection.objects.unlink(cube)
+    unrendered.objects.link(cube)
+    unrendered.hide_render = True
     assert preview()[32, 46, 3] > 0.9
 
 
@@ -122,3 +129,22 @@ def test_lamps_light_it_only_when_asked(camera, load, tmp_path):
 def test_it_is_native_on_5_3(load):
     obj = load(ball())
     assert obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.type == "GAUSSIAN_SPLAT"
+
+
+@pytest.mark.skipif(not NATIVE or "SPLATELIER_PYTHON" not in os.environ, reason="needs 5.3, and 4.5 as its engine")
+def test_a_file_from_4_5_becomes_native(tmp_path, style_file, exported):
+    write_splats(ball(degree=1), tmp_path / "in.ply")
+    lines = [
+        "import bpy, os, splatelier; splatelier.register(); ops = bpy.ops.splatelier",
+        f"ops.import_splat(filepath='in.ply'); ops.stylize(style={str(style_file)!r}); ops.set_mask(kind='BOX')",
+        "bpy.context.object.splatelier.layers[0].mask_object.location.x = 1; ops.export_splat(filepath='old.ply')",
+        "bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath('old.blend')); os._exit(0)",
+    ]
+    subprocess.run([os.environ["SPLATELIER_PYTHON"], "-c", "\n".join(lines)], cwd=tmp_path, check=True)
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "old.blend"))
+    obj = bpy.data.objects["in"]
+    assert obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.type == "GAUSSIAN_SPLAT"
+    assert_same(exported(obj), read_splats(tmp_path / "old.ply"))
+    bpy.ops.splatelier.duplicate_layer()
+    bpy.ops.splatelier.stylize(style="stripes", budget=0)
+    assert len(exported()) == 3000

@@ -89,6 +89,7 @@ def test_turntables():
         ("render in.ply -o out.png --eye 0 1 0 --target 0 0 0", "line of sight"),
         ("render in.ply -o out.png --fov 180", "angle of view"),
         ("convert in.ply", "required"),
+        (f"convert in.ply {'long' * 80}.ply", "Cannot write"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(line, cause, capsys):
