@@ -38,7 +38,8 @@ def splat_alpha(shape: Any, x: Any, y: Any) -> Any:
     """How much an `ellipse` covers the point (x, y) of the picture."""
     u, v, a, b, c, opacity = shape
     dx, dy = x - u, y - v
-    alpha = min(opacity * math.exp(dx * (a * dx + b * dy) + c * dy * dy), np.float32(MOST_ALPHA))
+    alpha, most = opacity * math.exp(dx * (a * dx + b * dy) + c * dy * dy), np.float32(MOST_ALPHA)
+    alpha = alpha - (alpha - most) * (alpha >= most)
     return alpha * (alpha >= np.float32(LEAST_ALPHA))
 
 

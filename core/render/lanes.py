@@ -90,7 +90,8 @@ def any_above(typing: Any, lanes: Any, level: Any) -> Any:
 @intrinsic
 def _exp(typing: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        x = _choose(builder, ">", builder.fmul(values[0], _FLOATS(1 / math.log(2))), _FLOATS(-60.0))
+        x, least = builder.fmul(values[0], _FLOATS(1 / math.log(2))), _FLOATS(-60.0)
+        x = builder.select(builder.fcmp_ordered(">", x, least), x, least)
         whole = _call(builder, "floor", _FLOATS, x)
         fraction, power = builder.fsub(x, whole), _FLOATS(_EXP2[0])
         for coefficient in _EXP2[1:]:
@@ -99,10 +100,6 @@ def _exp(typing: Any, lanes: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(power, _INTS), exponent), _FLOATS)
 
     return LANES(LANES), emit
-
-
-def _choose(builder: Any, comparison: str, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
 def _define(function: Any, build: Callable[[Any, Any, Any], Any]) -> None:
@@ -122,6 +119,5 @@ overload(math.exp)(lambda x: (lambda x: _exp(x)) if x == LANES else None)
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FAST))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FAST))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FAST))
-_define(min, lambda builder, a, b: _choose(builder, "<", a, b))
 # A comparison gives 1 or 0 in each lane, so that multiplying by it masks, as it does with plain numbers.
 _define(operator.ge, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">=", a, b), _FLOATS))

@@ -37,6 +37,17 @@ def setup(camera: Camera, model: Array, antialiased: bool, normals: bool) -> tup
 
 
 @inlined
+def _min(a: float, b: float) -> float:
+    """numba 0.68 cannot compile Python's own min and max for CUDA."""
+    return a if a < b else b
+
+
+@inlined
+def _max(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inlined
 def _turn(row: Any, x: float, y: float, z: float) -> float:
     return row[0] * x + row[1] * y + row[2] * z
 
@@ -54,10 +65,10 @@ def project_splat(i: int, arrays: Any, constants: Any, rows: Array, slot: int) -
     shrink = 1.0 if orthographic else 1 / depth
     u, v = fx * shrink * (_turn(right, x, y, z) + right[3]), fy * shrink * (_turn(down, x, y, z) + down[3])
     # Far outside the picture the linear approximation would blow a splat up, so its slopes are held near the edge.
-    slope_u = 0.0 if orthographic else min(max(u, -cx - 0.15 * width), 1.15 * width - cx)
-    slope_v = 0.0 if orthographic else min(max(v, -cy - 0.15 * height), 1.15 * height - cy)
+    slope_u = 0.0 if orthographic else _min(_max(u, -cx - 0.15 * width), 1.15 * width - cx)
+    slope_v = 0.0 if orthographic else _min(_max(v, -cy - 0.15 * height), 1.15 * height - cy)
     u, v, sizes = u + cx, v + cy, (scales[i, 0], scales[i, 1], scales[i, 2])
-    bound = 3.4 * max(abs(sizes[0]), abs(sizes[1]), abs(sizes[2])) * stretch * shrink
+    bound = 3.4 * _max(abs(sizes[0]), _max(abs(sizes[1]), abs(sizes[2]))) * stretch * shrink
     if not (
         _touches(u, bound * (fx + abs(slope_u)) + 2, width) and _touches(v, bound * (fy + abs(slope_v)) + 2, height)
     ):
@@ -70,7 +81,7 @@ def project_splat(i: int, arrays: Any, constants: Any, rows: Array, slot: int) -
     for axis in (axis_0, axis_1, axis_2):
         du, dv = (fx * axis[0] - slope_u * axis[2]) * shrink, (fy * axis[1] - slope_v * axis[2]) * shrink
         xx, xy, yy = xx + du * du, xy + du * dv, yy + dv * dv
-    thin = max(xx * yy - xy * xy, 0.0)
+    thin = _max(xx * yy - xy * xy, 0.0)
     determinant = thin + DILATION * (xx + yy + DILATION)
     if antialiased:
         opacity *= math.sqrt(thin / determinant)
@@ -81,13 +92,13 @@ def project_splat(i: int, arrays: Any, constants: Any, rows: Array, slot: int) -
     if not (_touches(u, reach_u, width) and _touches(v, reach_v, height) and determinant < 1e300):
         return False
     rows[slot, U], rows[slot, V], rows[slot, OPACITY], rows[slot, DEPTH] = u, v, opacity, depth
-    rows[slot, REACH], rows[slot, REACH + 1] = min(reach_u, 1e15), min(reach_v, 1e15)
+    rows[slot, REACH], rows[slot, REACH + 1] = _min(reach_u, 1e15), _min(reach_v, 1e15)
     half = 0.5 / determinant
     rows[slot, CONIC], rows[slot, CONIC + 1], rows[slot, CONIC + 2] = -yy * half, 2 * xy * half, -xx * half
     _shade(i, dc, harmonics, eye if orthographic else (x - eye[0], y - eye[1], z - eye[2]), rows, slot)
     if normals:
         ray = (0.0, 0.0, 1.0) if orthographic else ((u - cx) / fx, (v - cy) / fy, 1.0)
-        first = axis_2 if sizes[0] <= min(sizes[1], sizes[2]) else axis_0
+        first = axis_2 if sizes[0] <= _min(sizes[1], sizes[2]) else axis_0
         second = axis_2 if sizes[1] < sizes[0] and sizes[1] <= sizes[2] else axis_1
         _face(first, second, ray, rows, slot)
     return True
@@ -116,7 +127,11 @@ def _shade(i: int, dc: Array, harmonics: Array, ray: Any, rows: Array, slot: int
                 green + term * harmonics[k, i, 1],
                 blue + term * harmonics[k, i, 2],
             )
-    rows[slot, COLOUR], rows[slot, COLOUR + 1], rows[slot, COLOUR + 2] = max(red, 0.0), max(green, 0.0), max(blue, 0.0)
+    rows[slot, COLOUR], rows[slot, COLOUR + 1], rows[slot, COLOUR + 2] = (
+        _max(red, 0.0),
+        _max(green, 0.0),
+        _max(blue, 0.0),
+    )
 
 
 @inlined

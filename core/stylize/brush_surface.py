@@ -79,9 +79,9 @@ class BrushGround:
 
     def _importance(self, lattice: Lattice, radii: Array) -> Array:
         """The style's colours must come out right on what is seen: solid, open sheets, where the scan is dense."""
-        density = 1 / (radii * radii + 4)
+        density = 1 / ((radii / lattice.cell_sizes) ** 2 + 4)
         density = np.minimum(density / density.mean(), 2)
-        return floats(lattice.cover**2 / lattice.cell_sizes * (0.1 + lattice.openness(self._up)) * (0.4 + density))
+        return floats(lattice.cover**2 * (0.1 + lattice.openness(self._up)) * (0.4 + density))
 
     def _transfer(self, sheets: Sheets, lattice: Lattice) -> Sparse:
         splats, cell, coat = self._survey.splats, np.float32(sheets.spacing), self._coat

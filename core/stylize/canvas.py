@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..arrays import Array
 from ..progress import Progress
@@ -26,7 +27,9 @@ class Canvas:
         self._finish = surface.patches and Finish(
             self._domain, surface.patches, self._colours, self._transfer, self._own
         )
-        self._features = painter.network.encode(self._domain, self._colours)
+        # The network would make speckle of the sheets' grain; the finish brings the true fine detail back.
+        content = self._domain.blur(self._colours) if self._finish else self._colours
+        self._features = painter.network.encode(self._domain, content)
 
     def __len__(self) -> int:
         return len(self._weights)
@@ -43,7 +46,13 @@ class Canvas:
         shares = [weight / sum(recipe.weights) for weight in recipe.weights]
         nodes = painter.decode(domain, self._features, painter.describe(pictures, shares), settings.detail)
         colours = self._finish(nodes, pictures, shares, settings) if self._finish else self._transfer.times(nodes)
-        if settings.keep_colours:
-            shift = domain.moments(self._colours, 0)[0] - domain.moments(nodes, 0)[0]
-            colours = self._own + (colours + shift - self._own) @ colours.new_tensor(_LUMA)
-        return colours.clamp_(0, 1).cpu().numpy()
+        return (self._in_own_colours(colours) if settings.keep_colours else colours).clamp_(0, 1).cpu().numpy()
+
+    def _in_own_colours(self, painted: Tensor) -> Tensor:
+        """The original, with its fine light and shade exchanged for the painting's. Dark parts take fainter marks."""
+        luma = painted.new_tensor(_LUMA)
+        both = torch.cat([painted @ luma, self._own @ luma, torch.ones_like(painted[:, :1])], 1)
+        broad = self._transfer.times(self._domain.smooth(self._transfer.transposed_times(both, len(self)), 3))
+        broad = broad[:, :2] / (broad[:, 2:] + 1e-6)
+        theirs, ours = (both[:, :2] - broad).T[..., None]
+        return self._own + theirs * (0.15 + 2 * broad[:, 1:]).clamp(max=1) - ours / 2

@@ -10,8 +10,9 @@ from .settings import StylizeSettings
 from .strokes import Strokes
 
 SHARPENING = 0.35  # against the blur of the discs that show the nodes
-_STROKES, _SHADING, _RELIEF = 4.4, 0.6, 3.0  # each at its setting's maximum
+_STROKES, _SHADING, _RELIEF = 4.4, 0.6, 3.6  # each at its setting's maximum
 _CLEARING = 0.6  # how much of the network's own fine texture makes way for the strokes, at their maximum
+_MOST_RELIEF = 0.12  # grass and fur are all relief, and would stay a photograph
 _USUAL_CONTRAST = 0.2  # a paler style gets less relief
 
 
@@ -20,24 +21,26 @@ class Finish:
         self, domain: GraphDomain, patches: Patches, colours: Tensor, transfer: Matrix, own_colours: Tensor
     ) -> None:
         self._domain, self._transfer, self._strokes = domain, transfer, Strokes(patches, colours.device)
-        busy = self._smooth((colours - self._smooth(colours, 2)).square().mean(1, keepdim=True), 2)
+        busy = domain.smooth((colours - domain.smooth(colours, 2)).square().mean(1, keepdim=True), 2)
         self._plain = 1 / (1 + 1.5 * busy / (busy.mean() + 1e-9))  # strokes go where they hide no detail
         light = colours.mean(1, keepdim=True)
-        light = light - self._smooth(light, 3)
-        strength = self._smooth(light * light, 3)
+        light = light - domain.smooth(light, 3)
+        strength = domain.smooth(light * light, 3)
         self._shading = light / (strength + 0.5 * strength.mean() + 1e-5).sqrt()  # as strong in shadow as in light
         # The relief is what is finer than the nodes. Small splats are often lighter than their sheet, so its
         # local mean is taken out: that would brighten the whole painting.
         relief = (own_colours - transfer.times(colours)).mean(1, keepdim=True)
-        sums = self._smooth(transfer.transposed_times(torch.cat([relief, torch.ones_like(relief)], 1), len(colours)), 2)
-        self._relief = relief - transfer.times(sums[:, :1] / (sums[:, 1:] + 1e-3))
+        powers = transfer.transposed_times(relief ** relief.new_tensor([0, 1, 2]), len(colours))
+        powers = transfer.times(domain.smooth(powers, 2))
+        mean, square = (powers[:, 1:] / (powers[:, :1] + 1e-3)).T[..., None]
+        self._relief = (relief - mean) / (1 + square / _MOST_RELIEF**2).sqrt()
 
     def __call__(self, nodes: Tensor, pictures: list[Tensor], shares: list[float], settings: StylizeSettings) -> Tensor:
         """From the network's colours to the carrier's."""
         contrast = self._domain.moments(nodes, 0)[1].mean().clamp(min=0).sqrt()
         painted = nodes + self._shading * (_SHADING * settings.detail * contrast)
         if settings.strokes:
-            marks = _CLEARING * (self._smooth(nodes, 2) - nodes)
+            marks = _CLEARING * (self._domain.smooth(nodes, 2) - nodes)
             for picture, share in zip(pictures, shares, strict=True):
                 marks.add_(self._strokes.borrow(nodes, picture, settings.seed), alpha=_STROKES * share)
             painted.addcmul_(marks, self._plain, value=settings.strokes)
@@ -45,10 +48,3 @@ class Finish:
         painted = torch.lerp(painted, self._domain.blur(painted), -SHARPENING).clamp_(0, 1)
         relief = _RELIEF * settings.detail * (contrast / _USUAL_CONTRAST).clamp(max=1)
         return self._transfer.times(painted).add_(self._relief * relief)
-
-    def _smooth(self, x: Tensor, levels: int) -> Tensor:
-        for level in range(levels):
-            x = self._domain.pool(x, level, "mean")
-        for level in reversed(range(levels)):
-            x = self._domain.unpool(x, level, smooth=True)
-        return x

@@ -101,3 +101,11 @@ class GraphDomain:
         taps = x.new_tensor([1, 2, 1]) / 4
         kernel = torch.kron(taps.outer(taps).view(1, TAPS), torch.eye(x.shape[1], device=x.device))
         return self.convolve(x, 0, kernel, x.new_zeros(x.shape[1]))
+
+    def smooth(self, x: Tensor, levels: int) -> Tensor:
+        """A wide blur of the finest level: down some levels and up again."""
+        for level in range(levels):
+            x = self.pool(x, level, "mean")
+        for level in reversed(range(levels)):
+            x = self.unpool(x, level, smooth=True)
+        return x

@@ -23,7 +23,9 @@ def match_palette(
     # Tabulated on even steps, so that each of many colours costs one look-up.
     low, span = ours[:, :1], ours[:, -1:] - ours[:, :1] + 1e-6
     table = _interpolated(low + span * torch.linspace(0, 1, 1024, device=colours.device), ours, theirs - ours)
+    margin = 0.1 * (theirs[:, -1:] - theirs[:, :1])  # parts that hardly count must not run to colours of their own
     planes += table.gather(1, ((planes - low) * (1023 / span)).round_().clamp_(0, 1023).long())
+    planes.clamp_(theirs[:, :1] - margin, theirs[:, -1:] + margin)
     return planes.T @ axes.T
 
 

@@ -16,6 +16,7 @@ from .normals import least_axis
 
 _OWN_SHARE = 4.0  # how many neighbours a splat's own shape counts for
 _CELLS_PER_NEIGHBOURHOOD = 40  # where splats lie more sparsely than this, the cells double
+_CELLS_IN_OUTSKIRTS = 8  # the same, where cells may also grow in step with the distance
 _FARTHEST_CELL = 4000  # from the centre: beyond it too they double, so that no grid outgrows the memory
 _FARTHEST = 1e6
 
@@ -48,13 +49,16 @@ class Survey:
         self._least_cell = np.maximum(
             self.radii * remoteness / _CELLS_PER_NEIGHBOURHOOD, lengths(means) / _FARTHEST_CELL
         )
+        distances = lengths(means - np.median(means[:: 1 + len(means) // 4096], axis=0))
+        self._outness = distances / max(3 * float(np.median(distances)), 1e-9)  # above 1, outside the scan's heart
 
     def __len__(self) -> int:
         return len(self.order)
 
     def octaves(self, spacing: float) -> Array:
         """How many times each splat's cells double: sky and sparse backgrounds take broader strokes."""
-        return np.maximum(np.frexp(self._least_cell / np.float32(spacing))[1], 0)
+        outskirts = np.minimum(self._outness, self.radii / np.float32(_CELLS_IN_OUTSKIRTS * spacing))
+        return np.maximum(np.frexp(np.maximum(self._least_cell / np.float32(spacing), outskirts))[1], 0)
 
     def _ask_neighbours(self) -> tuple[Array, Array, Array]:
         means, tree = self.splats.means, Neighbours(self.splats.means)

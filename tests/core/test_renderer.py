@@ -153,3 +153,23 @@ def test_against_the_independent_renderer(scene, shared, oracle, real_scene):
     frame = render(splats, Camera.look_at(**view, width=512, height=512))
     assert cover.mean() > 0.1
     assert min(psnr(frame.colour, colour), psnr(frame.alpha, cover)) > 60
+
+
+@pytest.mark.skipif(not Path("/usr/local/cuda/nvvm").is_dir(), reason="needs the CUDA toolkit, though no GPU")
+def test_cuda_kernels_compile():
+    """The simulator accepts any Python, and the real compiler does not."""
+    code = """
+import types, numba.cuda.dispatcher, numpy as np
+from numba import cuda, typeof
+from splatelier.core.camera import Camera
+from splatelier.core.render import cuda as kernels, projection
+numba.cuda.dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(8, 0))
+constants = projection.setup(Camera.look_at((0, 0, -3), (0, 0, 0), (0, 1, 0), 40, 9, 9), np.eye(4), False, True)
+line, table, planes = (np.zeros((2,) * axes, "f4") for axes in (1, 2, 3))
+for kernel, arguments in (
+    (kernels._project, (table, table, table, line, table, planes, constants, table, line.astype(bool))),
+    (kernels._blend, (table, line.astype("i8"), line.astype("u4"), table, 1, planes, line)),
+):
+    assert ".entry" in cuda.compile_ptx(kernel.py_func, tuple(map(typeof, arguments)), cc=(8, 0))[0]
+"""
+    subprocess.run([sys.executable, "-c", code], env={**os.environ, "CUDA_HOME": "/usr/local/cuda"}, check=True)

@@ -1,0 +1,131 @@
+"""Draw the pictures of the README and the docs, from the scenes and paintings in ../shared."""
+
+import json
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from demo_assets import still_life
+from PIL import Image, ImageOps
+
+from splatelier.core.arrays import Array, floats, unit
+from splatelier.core.camera import Camera
+from splatelier.core.formats import read_splats
+from splatelier.core.render.framing import framed
+from splatelier.core.render.outputs import to_bytes
+from splatelier.core.render.renderer import render
+from splatelier.core.render.sheet import contact_sheet
+from splatelier.core.splats import Splats
+from splatelier.core.stylize import paper_graph
+from splatelier.core.stylize.pipeline import Easel, stylize
+from splatelier.core.stylize.settings import StylizeSettings
+from splatelier.core.stylize.stages import draw_stage
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+VIEWS = json.loads((SHARED / "judge/views.json").read_text())
+SIZE = 440
+
+
+class Scene:
+    def __init__(self, name: str) -> None:
+        self.easel = Easel()
+        if name == "still life":
+            self.splats = still_life()
+            self.cameras = [Camera.look_at((0.1, -1.3, -2.1), (0.05, -0.35, 0), (0, -1, 0), 36, SIZE, SIZE)]
+        else:
+            self.splats = read_splats(next((SHARED / "data/scenes").glob(f"{name}*")))
+            self.cameras = [Camera.look_at(**view, width=SIZE, height=SIZE) for view in VIEWS[name]]
+
+    def draw(self, splats: Splats | None = None, view: int = 0) -> Array:
+        return to_bytes(render(splats or self.splats, self.cameras[view]).straight())
+
+    def paint(self, style: str, view: int = 0, **settings: Any) -> Array:
+        painted = stylize(self.splats, style_path(style), StylizeSettings(**settings), easel=self.easel)
+        return self.draw(painted, view)
+
+
+def style_path(style: str) -> Path:
+    return SHARED / f"data/styles/{style}.jpg"
+
+
+def with_inset(picture: Array, style: str) -> Array:
+    image = Image.fromarray(picture)
+    image.paste(ImageOps.fit(Image.open(style_path(style)), (SIZE // 5, SIZE // 5)), (6, 6))
+    return np.asarray(image)
+
+
+def save(name: str, cells: list[tuple[str, Array]], columns: int) -> None:
+    captions, pictures = zip(*cells, strict=True)
+    Image.fromarray(contact_sheet(pictures, captions, columns)[..., :3]).save(
+        ROOT / f"docs/pictures/{name}.jpg", quality=86
+    )
+
+
+def gallery() -> None:
+    styles = {
+        "narcissus": ("starry_night", "composition_vii", "mondrian"),
+        "brooch": ("starry_night", "great_wave", "woman_with_hat"),
+        "daffodil_sign": ("starry_night", "the_scream", "udnie"),
+    }
+    cells = []
+    for name, own in styles.items():
+        cells.append(("Original", (scene := Scene(name)).draw()))
+        cells += [
+            (style.replace("_", " ").title().replace("Vii", "VII"), with_inset(scene.paint(style), style))
+            for style in own
+        ]
+    save("gallery", cells, 4)
+
+
+def controls() -> None:
+    vase, tree = Scene("still life"), Scene("bonsai")
+    changes: dict[str, dict[str, Any]] = {
+        "Default": {},
+        "Brush Size 2": {"brush_size": 2},
+        "Strokes 0": {"strokes": 0},
+        "Strokes 1": {"strokes": 1},
+        "Detail 0": {"detail": 0},
+        "Stroke Angle 90": {"stroke_angle": 90},
+        "Splat Budget 0": {"budget": 0},
+        "Splat Budget 1,000,000": {"budget": 1_000_000},
+    }
+    cells = [(caption, vase.paint("starry_night", **change)) for caption, change in changes.items()]
+    changes = {"Default": {}, "Keep Colours": {"keep_colours": True}, "Sheen 1": {"sheen": 1}}
+    cells += [
+        ("Original", tree.draw()),
+        *((caption, tree.paint("starry_night", **change)) for caption, change in changes.items()),
+    ]
+    save("controls", cells, 4)
+
+
+def comparison() -> None:
+    statue = Scene("narcissus")
+    cells = [
+        ("Default", statue.paint("composition_vii")),
+        ("The paper's graph", statue.paint("composition_vii", preset="paper")),
+    ]
+    cells.append(("The paper's, no extra samples", statue.paint("composition_vii", preset="paper", samples=0)))
+    random, statue.easel = np.random.default_rng(0), Easel()
+    with mock.patch.object(
+        paper_graph, "estimate_normals", lambda _, near: floats(unit(random.normal(size=(len(near), 3))))
+    ):
+        cells.append(("The paper's, random normals", statue.paint("composition_vii", preset="paper")))
+    save("comparison", cells, 4)
+
+
+def stages() -> None:
+    statue = Scene("narcissus")
+    surface = statue.easel.surface(statue.splats, StylizeSettings(filter_percentile=99))
+    names = {"FILTER": "Filtered points", "SAMPLES": "Samples", "GRAPH": "Graph and stroke direction"}
+    save(
+        "stages",
+        [(caption, statue.draw(draw_stage(stage, statue.splats, surface, 30))) for stage, caption in names.items()],
+        3,
+    )
+
+
+if __name__ == "__main__":
+    for picture in (gallery, controls, comparison, stages):
+        picture()
