@@ -61,7 +61,7 @@ class BrushGround:
             raise SplatelierError("The splat has no surface to paint: it is transparent, or too small for this brush")
         lattice, leads, floaters = sheets.lattice[rows], sheets.leads[rows], np.empty_like(floating)
         floaters[survey.order] = floating
-        graph = lattice_graph(lattice, self._up)
+        graph, axes = lattice_graph(lattice, self._up)
         progress(0.9, "Linking the paint to the splats")
         return Surface(
             graph,
@@ -74,7 +74,7 @@ class BrushGround:
             self._transfer(sheets, lattice),
             self._per_point(survey.splats.colours.clip(0, 1), self._coat.colours if self._coat else None),
             floaters,
-            lay_patches(lattice, graph[0]),
+            lay_patches(lattice, axes, self._up),
         )
 
     def _importance(self, lattice: Lattice, radii: Array) -> Array:

@@ -17,7 +17,7 @@ from ..splats import Splats
 from .sheets import Sheets, find_sheets
 from .survey import Survey
 
-_WIDTH, _THICKNESS = 0.6, 0.4  # a disc's standard deviations, in cells
+_WIDTH, _THICKNESS = 0.66, 0.55  # a disc's standard deviations, in cells
 _FAINT, _NEEDED = 0.1, 0.2  # below the first cover a disc is never made; below the second, only if the budget allows
 _STEPS_PER_OCTAVE = 24  # spacings come from a fixed scale, so that rounding errors do not move the strokes
 _COARSEST, _FINEST = 0, -14 * _STEPS_PER_OCTAVE

@@ -10,7 +10,7 @@ from .settings import StylizeSettings
 from .strokes import Strokes
 
 SHARPENING = 0.35  # against the blur of the discs that show the nodes
-_STROKES, _SHADING, _RELIEF = 4.4, 0.6, 3.6  # each at its setting's maximum
+_STROKES, _SHADING, _RELIEF = 3.8, 0.8, 4.4  # each at its setting's maximum
 _CLEARING = 0.6  # how much of the network's own fine texture makes way for the strokes, at their maximum
 _MOST_RELIEF = 0.12  # grass and fur are all relief, and would stay a photograph
 _USUAL_CONTRAST = 0.2  # a paler style gets less relief
@@ -22,7 +22,7 @@ class Finish:
     ) -> None:
         self._domain, self._transfer, self._strokes = domain, transfer, Strokes(patches, colours.device)
         busy = domain.smooth((colours - domain.smooth(colours, 2)).square().mean(1, keepdim=True), 2)
-        self._plain = 1 / (1 + 1.5 * busy / (busy.mean() + 1e-9))  # strokes go where they hide no detail
+        self._plain = 1 / (1 + 2 * busy / (busy.mean() + 1e-9))  # strokes go where they hide no detail
         light = colours.mean(1, keepdim=True)
         light = light - domain.smooth(light, 3)
         strength = domain.smooth(light * light, 3)

@@ -12,15 +12,19 @@ _STEEPEST = 1.5  # cells of depth for each cell across
 _REACH = 2.5
 
 
-def lattice_graph(lattice: Lattice, up: Array) -> Graph:
-    """`up` is one of the six axis directions; on every upright face it is up in the style picture too."""
-    steps, graph = frames(floats(np.eye(3)), up), []
+def lattice_graph(lattice: Lattice, up: Array) -> tuple[Graph, Array]:
+    """The graph; and for each node, the axis of its coarsest ancestor, which a bump or a crease does not change.
+
+    `up` is one of the six axis directions; on every upright face it is up in the style picture too.
+    """
+    steps, graph, ancestors = frames(floats(np.eye(3)), up), [], np.arange(len(lattice))
     for level in range(LEVELS):
         found = np.empty((len(lattice), TAPS), np.int32)
         in_blocks(_find_taps, len(lattice), lattice.columns(), lattice.normals, lattice.charts, steps, found)
         lattice, parents = lattice.coarser() if level < LEVELS - 1 else (lattice, None)
+        ancestors = ancestors if parents is None else parents[ancestors]
         graph.append(Level(Sparse.picking(found.ravel()), parents))
-    return graph
+    return graph, lattice.charts[ancestors] % 3
 
 
 @kernel

@@ -1,50 +1,107 @@
-"""Overlapping square patches of the surface, each laid out like a small picture."""
+"""Overlapping square patches of the surface, each laid out like a small picture.
 
+A patch is projected along an axis, through a slab of space, so all the layers of a fuzzy surface get the same strokes.
+"""
+
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, floats
-from .graph import TAPS, Level, Sparse
+from ..arrays import Array, floats, in_blocks
+from ..kernels import kernel
+from .graph import Sparse
 from .lattice import Lattice
+from .normals import dot, frames
 
-SIDE, _STRIDE = 35, 19  # nodes
-_LEFT, _RIGHT, _UP, _DOWN = 3, 5, 1, 7
-_LEAST_WEIGHT = 0.02
+BIN, BINS = 5, 8  # a patch is summed up by BINS x BINS mean colours, each of BIN x BIN nodes
+SIDE = BIN * BINS
+_STRIDE = SIDE // 2
+_SLAB = 64  # nodes
+_SAMPLED = 3  # one node in so many goes into the means
+CORNERS = np.array([[1, 1, 0, 0], [1, 0, 1, 0]], np.int32)  # in each of a node's patches, its quarter's row and column
 
 
 @dataclass(frozen=True)
 class Patches:
-    nodes: Array  # (patches, SIDE * SIDE): the node under each pixel; past the surface's edge, the last one before it
+    """Each node lies in four patches."""
+
+    numbers: Array  # (nodes, 4): which
+    pixels: Array  # (nodes, 2): its row and column in the upper left quarter of the last of them
+    weights: Array  # (nodes, 4)
     labels: Array  # (patches,): a hash of each one's place, so that a small edit does not reshuffle all strokes
-    feathering: Sparse  # from the pixels of all patches to the nodes
+    summary: Sparse  # from the nodes to each patch's bins; a bin that no node falls in has no entries
 
 
-def lay_patches(lattice: Lattice, level: Level) -> Patches:
-    """Patches spread from a coarse grid of nodes by following taps, so they bend over edges from chart to chart."""
-    cells = np.floor(lattice.points / lattice.cell_sizes[:, None]).astype(np.int32)
-    cells[np.arange(len(cells)), lattice.charts % 3] = 0
-    centres, taps = np.flatnonzero(~(cells % _STRIDE).any(axis=1)), level.taps.columns.reshape(-1, TAPS)
-    spine, spine_moves = _walk(taps, centres, _UP, _DOWN)
-    nodes, moves = _walk(taps, spine, _LEFT, _RIGHT)
-    window = floats(np.hanning(SIDE + 2)[1:-1] ** 2)
-    weights = (np.outer(window, window) * (moves & spine_moves[..., None])).ravel()
-    pixels = np.flatnonzero(weights > _LEAST_WEIGHT)
-    pixels = np.sort(nodes.ravel()[pixels].astype(np.int64) << 32 | pixels) & 0xFFFFFFFF
-    owners, weights = nodes.ravel()[pixels], weights[pixels]
-    # Unrelated patches partly cancel where they overlap. Dividing by their root sum of squares keeps the contrast.
-    weights /= np.sqrt(np.bincount(owners, weights**2) + 0.01)[owners]
-    feathering = Sparse.stacked([(np.bincount(owners, minlength=len(lattice)), pixels.astype(np.int32), weights)])
-    mixed = cells[centres] @ np.array([0x9E3779B1, 0x85EBCA77, 0x165667B1]) + lattice.charts[centres]
-    return Patches(
-        nodes.reshape(len(centres), SIDE * SIDE), (mixed ^ mixed >> 15) * 0x2545F4914F6CDD1D >> 32, feathering
+def lay_patches(lattice: Lattice, axes: Array, up: Array) -> Patches:
+    """`axes` says along which axis each node is projected."""
+    count = len(lattice)
+    keys, pixels, weights = (
+        np.empty((count, 4), np.int64),
+        np.empty((count, 2), np.int32),
+        np.empty((count, 4), np.float32),
     )
+    right, down = np.ascontiguousarray(frames(floats(np.eye(3)), up).transpose(1, 0, 2))
+    in_blocks(_place, count, lattice.points, lattice.charts, axes, right, down, keys, pixels, weights)
+    numbers, labels = _numbered(keys)
+    nodes = np.arange(0, count, _SAMPLED)
+    rows, columns = ((pixels[nodes, side, None] + _STRIDE * CORNERS[side]) // BIN for side in (0, 1))
+    bins = ((numbers[nodes].astype(np.int64) * BINS + rows) * BINS + columns).ravel()
+    entries = np.sort(bins << 32 | np.repeat(nodes, 4))
+    bins, nodes = entries >> 32, (entries & 0xFFFFFFFF).astype(np.int32)
+    shares = floats(lattice.cover[nodes] / np.bincount(bins, lattice.cover[nodes])[bins])
+    summary = Sparse.stacked([(np.bincount(bins, minlength=len(labels) * BINS**2), nodes, shares)])
+    return Patches(numbers, pixels, weights, labels, summary)
 
 
-def _walk(taps: Array, starts: Array, back: int, forth: int) -> tuple[Array, Array]:
-    """The SIDE nodes in a line through each start, as a new last axis; and whether the walk still moved there."""
-    line = [starts.astype(np.int32)]
-    for _ in range(SIDE // 2):
-        line = [taps[line[0], back], *line, taps[line[-1], forth]]
-    nodes = np.stack(line, axis=-1)
-    return nodes, np.insert(np.diff(nodes) != 0, SIDE // 2, True, axis=-1)
+@kernel
+def _place(
+    start: int,
+    stop: int,
+    points: Array,
+    charts: Array,
+    axes: Array,
+    right: Array,
+    down: Array,
+    keys: Array,
+    pixels: Array,
+    weights: Array,
+) -> None:
+    for i in range(start, stop):
+        axis, size = axes[i], 1 << charts[i] // 3
+        y, x = math.floor(dot(points, i, down, axis) / size), math.floor(dot(points, i, right, axis) / size)
+        pixels[i, 0], pixels[i, 1], total = y % _STRIDE, x % _STRIDE, 0.0
+        for corner in range(4):
+            key = (
+                ((y // _STRIDE + corner // 2) * 65599 + x // _STRIDE + corner % 2) * 65599 + charts[i] // 3 * 3 + axis
+            ) * 0x2545F4914F6CDD1D
+            slab = math.floor(points[i, axis] / size + (key >> 40 & _SLAB - 1)) // _SLAB  # each patch's ends elsewhere
+            keys[i, corner] = (key + slab) * 0x2545F4914F6CDD1D >> 8 & (1 << 48) - 1
+            weights[i, corner] = _feather(pixels[i, 0] + _STRIDE * CORNERS[0, corner]) * _feather(
+                pixels[i, 1] + _STRIDE * CORNERS[1, corner]
+            )
+            total += weights[i, corner] ** 2
+        for corner in range(4):  # unrelated patches partly cancel, so this keeps the contrast where they overlap
+            weights[i, corner] /= math.sqrt(total)
+
+
+@kernel
+def _feather(pixel: int) -> float:
+    across = (pixel + 0.5) / SIDE
+    return (4 * across * (1 - across)) ** 6
+
+
+@kernel
+def _numbered(keys: Array) -> tuple[Array, Array]:
+    """A number for each distinct key, and a hash for each number."""
+    numbers, known = np.empty(keys.shape, np.int32), {keys[0, 0]: 0}
+    for i in range(len(keys)):
+        for corner in range(4):
+            if i and keys[i, corner] == keys[i - 1, corner]:
+                numbers[i, corner] = numbers[i - 1, corner]
+            else:
+                numbers[i, corner] = known.setdefault(keys[i, corner], len(known))
+    labels = np.empty(len(known), np.int64)
+    for key, number in known.items():
+        labels[number] = key >> 20
+    return numbers, labels
