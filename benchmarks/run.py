@@ -93,7 +93,7 @@ def render(work: Path) -> None:
     for name in PAPERS_YARDSTICKS:
         splats, view = read_splats(path := scene_file(name, work)), views[name][0]
         cameras = [Camera.look_at(**view, width=width, height=height) for width, height in ((512, 512), (1920, 1080))]
-        small, large = (1000 * seconds(partial(renderer.render, splats, camera), 15) for camera in cameras)
+        small, large = (1000 * seconds(partial(renderer.render, splats, camera), 31) for camera in cameras)
         theirs = 1000 * seconds(partial(oracle.render, oracle.read(path), view), 5)
         row(name, small, theirs, theirs / small, large)
 

@@ -1,12 +1,13 @@
 """The splat, as every part of the product holds it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array, floats
+from .arrays import Array, floats, in_blocks
 from .harmonics import COUNTS, to_colour, to_dc
 
 MAX_SPLATS = 100_000_000
@@ -74,11 +75,10 @@ class Splats:
         return replace(self, harmonics=self.harmonics[:0], extras={})
 
     def finite_rows(self) -> Array:
-        finite = np.ones(len(self), bool)
-        for values in (*(getattr(self, name) for name in _PER_POINT), *self.harmonics):
-            with np.errstate(all="ignore"):
-                if not np.isfinite(np.dot(flat := values.reshape(-1), flat)):  # one quick pass clears most arrays
-                    finite &= np.isfinite(values).reshape(len(self), -1).all(axis=1)
+        finite, arrays = np.ones(len(self), bool), [*(getattr(self, name) for name in _PER_POINT), *self.harmonics]
+        clean = in_blocks(lambda index, _: np.isfinite(arrays[index]).all(), len(arrays), block=1)
+        for values in itertools.compress(arrays, np.logical_not(clean)):
+            finite &= np.isfinite(values).reshape(len(self), -1).all(axis=1)
         return finite
 
 

@@ -57,18 +57,29 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
     means, scales, quats, dc = splats.means, splats.scales, splats.quats, splats.dc
     extras = {name: np.empty(count, rows.dtype[name].newbyteorder("=")) for name in names if name not in used}
 
+    # One look-up table pulls a block's columns apart several times faster than numpy's strided copies do.
+    starts = len(names) * np.arange(min(count, _BLOCK))[:, None]
+    groups = [
+        starts + np.array([names.index(name) for name in group])
+        for group in (_MEANS, _DC, _QUATS, _SCALES[: 3 - flat], _OPACITY)
+    ]
+    planes = np.ascontiguousarray(
+        starts + np.array([names.index(name) for name in rest], int).reshape(3, -1).T[:, None]
+    )
+
     def decode_block(start: int, stop: int) -> None:
         block, here = rows[start:stop], slice(start, stop)
-
-        def columns(wanted: list[str]) -> Array:
-            return structured_to_unstructured(block[wanted], np.float32)
-
         with np.errstate(all="ignore"):
-            means[here], dc[here], quats[here] = columns(_MEANS), columns(_DC), normalised(floats(columns(_QUATS)))
-            splats.opacities[here] = sigmoid(floats(block["opacity"]))
-            scales[here, : 3 - flat] = np.exp(floats(columns(_SCALES[: 3 - flat])))
-        for channel, values in enumerate(np.split(columns(rest), 3, axis=1) if rest else ()):
-            splats.harmonics[:, here, channel] = values.T
+            table = floats(structured_to_unstructured(block[names], np.float32)).ravel()
+            means[here], dc[here], turns, sizes, logits = (
+                table.take(group[: len(block)], mode="clip") for group in groups
+            )
+            quats[here], scales[here, : 3 - flat], splats.opacities[here] = (
+                normalised(turns),
+                np.exp(sizes),
+                sigmoid(logits[:, 0]),
+            )
+        splats.harmonics[:, here] = table.take(planes[:, : len(block)], mode="clip")
         for name, values in extras.items():
             values[here] = block[name]
 

@@ -90,7 +90,7 @@ def _decode(load: Load) -> Splats:
     if any(image.size < 4 * count for image in images[:6]):
         raise FormatError(f"its count is false: its pictures have no room for {count:,} splats")
     low, high, scales, quats, base, *labels = (image.reshape(-1, 4)[:count] for image in images[:6])
-    palette = _palette(meta["shN"], images[6]) if labels else np.empty((0, 0, 3), np.float32)
+    palette = _palette(meta["shN"], images[6]) if labels else []
     least, most = [np.array(meta["means"][end], float).reshape(3) for end in ("mins", "maxs")]
     logs = np.linspace(least, most, 65536, axis=1)
     positions, sizes, colours = (
@@ -133,8 +133,11 @@ def _table(part: dict[str, Any]) -> Array:
     return table if table.ndim == 2 else np.broadcast_to(table, (3, 256))
 
 
-def _palette(part: dict[str, Any], image: Array) -> Array:
-    """(coefficients, entries, 3)."""
-    if (coefficients := image.shape[1] / PALETTE_WIDTH) not in COUNTS:
+def _palette(part: dict[str, Any], image: Array) -> list[Array]:
+    """For each coefficient, (entries, 3)."""
+    if (coefficients := image.shape[1] / PALETTE_WIDTH) not in COUNTS[1:]:
         raise FormatError("its palette of harmonics has a width that fits no degree")
-    return floats(_table(part)[0].take(image.reshape(-1, int(coefficients), 4)[..., :3]).transpose(1, 0, 2))
+    values, pixels = _table(part)[0], image.view("<u4").reshape(-1, int(coefficients))
+    return in_blocks(
+        lambda k, _: values.take(pixels[:, k].copy().view(np.uint8).reshape(-1, 4)[:, :3]), pixels.shape[1], block=1
+    )
