@@ -51,7 +51,7 @@ def finish() -> Pauses:
 def screenshot(name: str) -> Pauses:
     for _ in range(3):
         viewport().tag_redraw()
-        yield 1.0
+        yield 2.0
     ImageGrab.grab().save(Path(SCREENSHOTS, f"{name}.png"))
 
 
