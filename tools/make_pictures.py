@@ -12,7 +12,6 @@ from PIL import Image, ImageOps
 from splatelier.core.arrays import Array, floats, unit
 from splatelier.core.camera import Camera
 from splatelier.core.formats import read_splats
-from splatelier.core.render.framing import framed
 from splatelier.core.render.outputs import to_bytes
 from splatelier.core.render.renderer import render
 from splatelier.core.render.sheet import contact_sheet

@@ -66,9 +66,11 @@ class ImageDomain:
         return _rows(doubled[..., :height, :width])
 
     def moments(self, x: Tensor, level: int) -> Moments:
-        if self.alpha is None:
+        if (alpha := self.alpha) is None:
             return plain_moments(x)
-        return plain_moments(x, _rows(F.adaptive_avg_pool2d(self._planes(self.alpha, 0), self._size(level))))
+        for finer in range(level):
+            alpha = self.pool(alpha, finer, "mean")
+        return plain_moments(x, alpha)
 
     def _size(self, level: int) -> tuple[int, int]:
         return -(-self.height >> level), -(-self.width >> level)

@@ -68,9 +68,7 @@ class GraphDomain:
         block = max(2048, self._block_values // kernel.shape[1])
         for start in range(0, len(x), block):
             taps = self._taps[level].times(x, TAPS * start, TAPS * (start + block))
-            # As a 1 x 1 convolution the product goes to oneDNN, which is twice as fast as addmm on AMD processors.
-            row = taps.view(1, 1, -1, kernel.shape[1]).permute(0, 3, 1, 2)
-            result[start : start + block] = F.conv2d(row, kernel[..., None, None], bias)[0, :, 0].T
+            result[start : start + block] = _linear(taps.view(-1, kernel.shape[1]), kernel, bias)
         return result
 
     def pool(self, x: Tensor, level: int, how: Pooling) -> Tensor:
@@ -109,3 +107,10 @@ class GraphDomain:
         for level in reversed(range(levels)):
             x = self.unpool(x, level, smooth=True)
         return x
+
+
+def _linear(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+    if x.device.type != "cpu":
+        return F.linear(x, kernel, bias)
+    # As a 1 x 1 convolution the product goes to oneDNN, which is twice as fast on AMD processors.
+    return F.conv2d(x[None, None].permute(0, 3, 1, 2), kernel[..., None, None], bias)[0, :, 0].T
