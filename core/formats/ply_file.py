@@ -3,6 +3,7 @@
 import io
 import re
 import threading
+import warnings
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -97,7 +98,8 @@ class PlyFile:
         """numpy is many times faster at this than plyfile."""
         if element.count == 0:
             return np.empty(0, element.dtype())
-        rows = np.loadtxt(self._file, element.dtype(), skiprows=skip, max_rows=element.count, ndmin=1)
+        with warnings.catch_warnings(action="ignore"):  # it warns of blank lines, which are harmless
+            rows = np.loadtxt(self._file, element.dtype(), skiprows=skip, max_rows=element.count, ndmin=1)
         if len(rows) < element.count:
             raise ValueError(f"{len(rows):,} rows of {element.count:,}")
         if element is self._header.elements[-1] and self._file.read(4096).strip():

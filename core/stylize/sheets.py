@@ -105,7 +105,7 @@ def _flatten(
         thin = max(uu * vv - uv * uv, 0.0)
         # Blurred so that the grid cannot miss it, and dimmed to the strength that it has on a screen.
         determinant = thin + 0.2 * (uu + vv + 0.2)
-        opacity = opacities[i] * math.sqrt((thin + 0.08 * (uu + vv + 0.08)) / determinant)
+        opacity = opacities[i] * math.sqrt((thin + 0.02 * (uu + vv + 0.02)) / determinant)
         uu, vv, extent = uu + 0.2, vv + 0.2, 2 * math.log(max(opacity / _FAINTEST, 1.0))
         rows[row, U], rows[row, V], rows[row, DEPTH], rows[row, OPACITY] = (
             centres[row, 0],
