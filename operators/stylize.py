@@ -50,37 +50,11 @@ class Stylize(OnSplat, Job):
         return super().invoke(context, event)
 
     def steps(self) -> Steps:
-        obj = bpy.context.active_object
-        layer, settings = (
-            None if self.new_layer else active_layer(obj),
-            settings_from(StylizeSettings, obj.splatelier.settings, self),
-        )
-        is_file = self.style and self.style not in bpy.data.images
+        obj, is_file = bpy.context.active_object, self.style and self.style not in bpy.data.images
+        layer = None if self.new_layer else active_layer(obj)
+        settings = settings_from(StylizeSettings, obj.splatelier.settings, self)
         names, pictures, weights = map(list, zip(*self._styles(), strict=True))
-        recipe, key = _recipe(obj, layer, pictures, weights, settings), layer and layer.key
-        reference, splats, old_carrier = SplatReference(obj), splats_to_paint(obj), obj.splatelier.carrier_key
-        result = yield engine().submit(
-            "paint", splats=splats, recipe=recipe, known_carrier=old_carrier if carrier_fits(obj) else ""
-        )
-        others = (
-            (yield from _repaint_others(reference, splats, settings, key, result["key"])) if result["carrier"] else {}
-        )
-        obj = reference.unchanged()
-        painted = {one.key for one in obj.splatelier.layers if one.made_with} - {key}
-        if (
-            obj.splatelier.carrier_key != old_carrier
-            or (key and not find_layer(obj, key))
-            or (result["carrier"] and painted != set(others))
-        ):
-            raise SplatelierError(f"The layers of {obj.name} were changed meanwhile, so the result no longer fits them")
-        adopt(bpy.context, obj)
-        if result["carrier"]:
-            set_carrier(obj, result["carrier"], result["key"])
-        for other_key, (other_settings, colours) in others.items():
-            set_paint(obj, other_key, colours)
-            record_recipe(other := find_layer(obj, other_key), other_settings, styles_of(other.styles))
-        layer = find_layer(obj, key) or add_layer(obj, "Layer")
-        set_paint(obj, layer.key, result["colours"])
+        obj, layer = yield from _paint(obj, layer, _recipe(obj, layer, pictures, weights, settings))
         record_recipe(layer, settings, list(zip(map(style_image, pictures, names), weights, strict=True)))
         refresh(obj)
         if self.style:  # the panel did not choose it, so it must catch up
@@ -102,6 +76,29 @@ class Stylize(OnSplat, Job):
         return [
             (bpy.path.display_name_from_filepath(image.name), picture_of(image), weight) for image, weight in chosen
         ]
+
+
+def _paint(obj: bpy.types.Object, layer: Any, recipe: Recipe) -> Generator[Pending, Any, tuple[bpy.types.Object, Any]]:
+    """Give a layer, or a new one, its colours. Returns the object and the layer as they are found afterwards."""
+    reference, splats = SplatReference(obj), splats_to_paint(obj)
+    key, old_carrier, others = layer and layer.key, obj.splatelier.carrier_key, {}
+    known = old_carrier if carrier_fits(obj) else ""
+    result = yield engine().submit("paint", splats=splats, recipe=recipe, known_carrier=known)
+    if result["carrier"]:
+        others = yield from _repaint_others(reference, splats, recipe.settings, key, result["key"])
+    obj = reference.unchanged()
+    missed = result["carrier"] and {one.key for one in obj.splatelier.layers if one.made_with} - {key} != set(others)
+    if missed or obj.splatelier.carrier_key != old_carrier or (key and not find_layer(obj, key)):
+        raise SplatelierError(f"The layers of {obj.name} were changed meanwhile, so the result no longer fits them")
+    adopt(bpy.context, obj)
+    if result["carrier"]:
+        set_carrier(obj, result["carrier"], result["key"])
+    for other_key, (settings, colours) in others.items():
+        set_paint(obj, other_key, colours)
+        record_recipe(other := find_layer(obj, other_key), settings, styles_of(other.styles))
+    layer = find_layer(obj, key) or add_layer(obj, "Layer")
+    set_paint(obj, layer.key, result["colours"])
+    return obj, layer
 
 
 def _repaint_others(
