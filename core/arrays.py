@@ -1,6 +1,8 @@
 """Array types, and running a loop over rows on every core."""
 
+import math
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -30,7 +32,34 @@ def in_blocks(work: Callable[..., T], count: int, *arguments: Any, block: int = 
     """
     if count <= block:
         return [work(0, count, *arguments)]
-    return list(_pool().map(lambda start: work(start, min(start + block, count), *arguments), range(0, count, block)))
+    results: list[Any] = [None] * -(-count // block)
+    waiting = iter(range(len(results)))
+
+    def take_blocks() -> None:
+        for index in waiting:
+            results[index] = work(index * block, min((index + 1) * block, count), *arguments)
+
+    # The caller works too: a training step is too short to wait for a thread to wake at both ends of each loop.
+    helpers = [_pool().submit(take_blocks) for _ in range(min(thread_count(), len(results)) - 1)]
+    try:
+        take_blocks()
+    finally:
+        deque(waiting, maxlen=0)  # after an error, no further block starts
+        for helper in helpers:
+            helper.result()
+    return results
+
+
+def share_of(count: int, least: int) -> int:
+    """A block size for `in_blocks` that spreads even a short loop over the threads."""
+    return max(least, -(-count // 32))
+
+
+def aligned(*shape: int, empty: bool = False) -> Array:
+    """float32 zeros that start on a cache line, so that no row of 16 straddles two."""
+    size = math.prod(shape)
+    buffer = (np.empty if empty else np.zeros)(size + 16, np.float32)
+    return buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def floats(values: Any) -> Array:

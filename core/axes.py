@@ -23,6 +23,10 @@ def up_axis(splats: Splats) -> str:
     return str(splats.meta.get("up", DEFAULT_UP))
 
 
+def nearest_axis(direction: Array) -> str:
+    return max(AXES, key=lambda axis: upright(axis)[2] @ direction)
+
+
 def upright(axis: str) -> Array:
     """The 3 x 3 turn that takes `axis` to +Z. Its last row is that axis."""
     return np.array(_UPRIGHT[axis], float)

@@ -1,7 +1,7 @@
 """Cameras. Their frame is x right, y down, z forward; the centre of pixel (i, j) is at (i + 0.5, j + 0.5)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from .arrays import Array, unit
 from .errors import SplatelierError
 
 MAX_SIDE, MAX_PIXELS = 32_768, 150_000_000
+FROM_OPENGL = np.diag([1.0, -1, -1, 1])  # and back. Its cameras, like Blender's, look down -Z with Y up
 
 
 def check_picture_size(width: int, height: int) -> None:
@@ -54,3 +55,21 @@ class Camera:
     @property
     def eye(self) -> Array:
         return np.linalg.inv(self.view)[:3, 3]
+
+    def resized(self, width: int, height: int) -> "Camera":
+        """The same view in more or fewer pixels."""
+        x, y = width / self.width, height / self.height
+        return replace(self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, cx=self.cx * x, cy=self.cy * y)
+
+    def project(self, points: Array) -> tuple[Array, Array, Array]:
+        """Pixel coordinates and depths of (..., 3) points, in perspective."""
+        x, y, depth = np.moveaxis(points @ self.view[:3, :3].T + self.view[:3, 3], -1, 0)
+        safe = np.maximum(depth, 1e-12)
+        return self.fx * x / safe + self.cx, self.fy * y / safe + self.cy, depth
+
+    def sees(self, u: Array, v: Array, depth: Array) -> Array:
+        return (depth > 0) & (u >= 0) & (u < self.width) & (v >= 0) & (v < self.height)
+
+    def unproject(self, u: Array, v: Array, depth: Array) -> Array:
+        local = np.stack([(u - self.cx) / self.fx * depth, (v - self.cy) / self.fy * depth, depth], axis=-1)
+        return (local - self.view[:3, 3]) @ np.linalg.inv(self.view[:3, :3]).T

@@ -24,3 +24,12 @@ def notes_to(show: Callable[[str], object]) -> Iterator[None]:
         warnings.simplefilter("always", Note)
         warnings.showwarning = lambda message, *_: show(str(message))  # type: ignore[assignment]
         yield
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional package."""
+    try:
+        yield
+    except ImportError as error:
+        raise SplatelierError(f"{purpose} needs Splatelier's optional extra [{extra}] ({error})") from error

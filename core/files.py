@@ -1,6 +1,8 @@
 """Where files go, and how they get there whole."""
 
+import json
 import os
+import shutil
 import sys
 import uuid
 from collections.abc import Iterator
@@ -48,3 +50,34 @@ def whole_file(path: Path) -> Iterator[Path]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def write_text(text: str, path: Path) -> None:
+    with whole_file(path) as partial:
+        partial.write_text(text, "utf-8")
+
+
+def write_json(value: object, path: Path) -> None:
+    write_text(json.dumps(value, indent=2) + "\n", path)
+
+
+def make_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SplatelierError(f"Cannot make {path}: {error.strerror}") from error
+    return path
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """A temporary folder that becomes `path` if the block succeeds, unless another process has made that meanwhile."""
+    partial = make_folder(path.with_name(f".{uuid.uuid4().hex[:12]}.partial"))
+    try:
+        yield partial
+        partial.rename(path)
+    except OSError as error:
+        if not path.is_dir():
+            raise SplatelierError(f"Cannot write {path}: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from .files import user_folder
+from .rotations import matrix_entries
 
 # The add-on's own folder may be read-only. numba reads this when it is imported.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(user_folder() / "kernels"))
@@ -28,3 +29,6 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A helper of kernels, on the CPU or on CUDA."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+matrix_of = inlined(matrix_entries)

@@ -3,7 +3,7 @@
 import numpy as np
 from pykdtree.kdtree import KDTree
 
-from .arrays import Array, floats
+from .arrays import Array, floats, lengths
 
 _FARTHEST = np.float32(1e18)  # beyond it a squared distance overflows, and the tree answers with no index
 
@@ -25,3 +25,8 @@ class Neighbours:
             .view(np.int32)
             .reshape(-1, count)
         )
+
+
+def neighbour_distances(points: Array, count: int) -> Array:
+    """(points, count): how far each point's nearest others are; fewer columns if there are fewer others."""
+    return lengths(points[Neighbours(points).nearest(points, count + 1)[:, 1:]] - points[:, None])

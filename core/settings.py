@@ -22,6 +22,12 @@ def setting(default: T, label: str, help: str, **details: Any) -> T:
     return field(default=default, metadata={"spec": Spec(label, help, **details)})
 
 
+def like(kind: "type[Settings]", name: str, default: Any = None) -> Any:
+    """Another job's setting, perhaps with another default."""
+    usual, spec = next((usual, spec) for own, usual, spec in kind.specs() if own == name)
+    return field(default=usual if default is None else default, metadata={"spec": spec})
+
+
 @dataclass(frozen=True)
 class Settings:
     """The base of every job's settings. Values out of range are refused on construction."""

@@ -109,6 +109,10 @@ class Job(Operator):
     def steps(self) -> Steps:
         raise NotImplementedError
 
+    def winds_down(self) -> bool:
+        """Called on Esc. A job with work worth keeping returns True, and ends by itself."""
+        return False
+
     def run(self, context: bpy.types.Context) -> None:
         self._begin()
         try:
@@ -133,6 +137,8 @@ class Job(Operator):
             if self._pending is None or Job.waiting_for is not self._pending:
                 return {"CANCELLED", "PASS_THROUGH"}
             if event.type == "ESC" and event.value == "PRESS":
+                if self.winds_down():
+                    return {"PASS_THROUGH"}
                 self.report({"INFO"}, f"{self.bl_label} cancelled")
                 return {"CANCELLED"}
             if event.type == "TIMER":

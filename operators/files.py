@@ -9,8 +9,7 @@ from bpy_extras.io_utils import poll_file_object_drop
 from ..core.axes import up_axis
 from ..core.formats import READERS, WRITERS, read_splats, splat_name, write_splats
 from ..scene.editing import splats_for_export
-from ..scene.objects import add_splat
-from ..scene.viewing import show_in_colour
+from ..scene.objects import present_splats
 from .base import SAVES_A_FILE, OnSplat, Operator, PicksFiles, path_of
 from .editing import UP_AXES
 
@@ -28,15 +27,10 @@ class ImportSplat(PicksFiles, Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         loaded = [(splat_name(path), read_splats(path)) for path in self.paths()]  # all, or none if one is bad
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
-        for other in context.selected_objects:
-            other.select_set(False)
-        for name, splats in loaded:
-            obj = add_splat(context, splats, name, up_axis(splats) if self.up_axis == "FILE" else self.up_axis)
-            obj.select_set(True)
-            context.view_layer.objects.active = obj
-        show_in_colour(context)
+        present_splats(
+            context,
+            [(name, splats, up_axis(splats) if self.up_axis == "FILE" else self.up_axis) for name, splats in loaded],
+        )
 
 
 class ExportSplat(OnSplat, Operator):

@@ -18,16 +18,18 @@ class Sidebar:
     bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "Splatelier"
 
 
-class SplatPanel(Sidebar):
+class Form(Sidebar):
     bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return is_splat(context.active_object)
 
     def form(self: Any) -> bpy.types.UILayout:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         return self.layout
+
+
+class SplatPanel(Form):
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return is_splat(context.active_object)
 
 
 def draw_progress(layout: bpy.types.UILayout) -> None:

@@ -6,13 +6,12 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.camera import Camera
+from ..core.camera import FROM_OPENGL, Camera
 from ..core.errors import SplatelierError
 from ..core.render.framing import framed
 from ..core.splats import Splats
 
 _THUMBNAIL = 384
-_FLIP = np.diag([1.0, -1, -1, 1])  # Blender's cameras look down -Z with Y up
 
 
 def render_size(scene: bpy.types.Scene) -> tuple[int, int]:
@@ -34,6 +33,18 @@ def object_camera(context: bpy.types.Context, obj: bpy.types.Object) -> Camera:
     )
     view = obj.matrix_world.normalized().inverted_safe()
     return _camera(projection, view, width, height, obj.data.clip_start, obj.data.clip_end)
+
+
+def add_cameras(context: bpy.types.Context, parent: bpy.types.Object, cameras: dict[str, Camera], size: float) -> None:
+    """Camera objects in a collection of their own, which move with `parent`, in whose coordinates `cameras` are."""
+    context.scene.collection.children.link(collection := bpy.data.collections.new(f"{parent.name} Cameras"))
+    for name, camera in cameras.items():
+        data = bpy.data.cameras.new(name)
+        data.sensor_fit, data.lens = "HORIZONTAL", camera.fx * data.sensor_width / camera.width
+        data.shift_x, data.shift_y = 0.5 - camera.cx / camera.width, (camera.cy - camera.height / 2) / camera.width
+        data.display_size, data.clip_start, data.clip_end = size, size, 1e5 * size
+        collection.objects.link(obj := bpy.data.objects.new(name, data))
+        obj.parent, obj.matrix_basis = parent, Matrix(np.linalg.inv(camera.view) @ FROM_OPENGL)
 
 
 def viewport_camera(context: bpy.types.Context) -> Camera | None:
@@ -66,4 +77,4 @@ def _camera(projection: Matrix, view: Matrix, width: int, height: int, near: flo
     p, orthographic = np.array(projection), projection[3][3] == 1
     shift_x, shift_y = p[:2, 3] if orthographic else -p[:2, 2]
     focal, centre = (p[0, 0] * width / 2, p[1, 1] * height / 2), ((1 + shift_x) * width / 2, (1 - shift_y) * height / 2)
-    return Camera(_FLIP @ np.array(view), width, height, *focal, *centre, orthographic, near, far)
+    return Camera(FROM_OPENGL @ np.array(view), width, height, *focal, *centre, orthographic, near, far)

@@ -17,7 +17,7 @@ from .animation import is_animated
 from .carriers import own_carrier
 from .mix import build_mix
 from .modifiers import DISPLAY, find_modifier, switched_off
-from .objects import original_splats, own_data, shown_splats
+from .objects import original_splats, own_data, selected_alone, shown_splats
 
 
 def splats_for_export(context: bpy.types.Context, obj: bpy.types.Object, up_axis: str) -> Splats:
@@ -77,12 +77,7 @@ def remove_points(context: bpy.types.Context, obj: bpy.types.Object, doomed: Arr
     if doomed.all():
         raise SplatelierError("That would remove every splat")
     attributes.put(own_data(obj), attributes.SELECTION, "BOOLEAN", doomed)
-    others = [other for other in context.selected_objects if other != obj]
-    for other in others:
-        other.select_set(False)
-    with switched_off(find_modifier(obj, DISPLAY)):
+    with selected_alone(context, obj), switched_off(find_modifier(obj, DISPLAY)):
         bpy.ops.object.mode_set(mode="EDIT")
         bpy.ops.pointcloud.delete()
         bpy.ops.object.mode_set(mode="OBJECT")
-    for other in others:
-        other.select_set(True)

@@ -25,13 +25,17 @@ def engine_python() -> str | None:
     return installer.python() if installer.installed_kind() else None
 
 
-def engine() -> Engine:
-    """Started on first use, and again after a crash or a change of interpreter."""
-    python = engine_python()
-    if python is None:
+def required_python() -> str:
+    if (python := engine_python()) is None:
         raise SplatelierError(
             "There is no engine yet: press Install Engine in Splatelier's preferences, or name a Python there"
         )
+    return python
+
+
+def engine() -> Engine:
+    """Started on first use, and again after a crash or a change of interpreter."""
+    python = required_python()
     if not (_running and _running[0].alive and _running[0].python == python):
         stop_engine()
         _running.append(Engine(python))

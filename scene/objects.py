@@ -3,6 +3,8 @@
 import json
 import secrets
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import bpy
@@ -10,7 +12,7 @@ import numpy as np
 from mathutils import Matrix
 from numpy.lib.recfunctions import unstructured_to_structured
 
-from ..core.axes import AXES, upright
+from ..core.axes import nearest_axis, upright
 from ..core.errors import SplatelierError
 from ..core.fingerprint import fingerprint
 from ..core.formats import ply
@@ -18,6 +20,7 @@ from ..core.splats import Splats
 from . import attributes
 from .display import build_display
 from .modifiers import DISPLAY, find_modifier, switched_off
+from .viewing import show_in_colour
 
 FORMAT_VERSION = 1  # of everything that we keep in a .blend file; docs/architecture.md lays it out
 
@@ -50,6 +53,16 @@ def add_splat(context: bpy.types.Context, splats: Splats, name: str, up_axis: st
     return obj
 
 
+def present_splats(context: bpy.types.Context, named: list[tuple[str, Splats, str]]) -> bpy.types.Object:
+    """Add splats by name and up axis, ready to work on. Returns the last, which is active."""
+    if context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    select_only(context, added := [add_splat(context, splats, name, axis) for name, splats, axis in named])
+    context.view_layer.objects.active = added[-1]
+    show_in_colour(context)
+    return added[-1]
+
+
 def adopt(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     """Give a splat from Blender's own importer what ours have. It stays where it is."""
     if _is_raw_ply(obj.data):
@@ -66,16 +79,34 @@ def adopt(context: bpy.types.Context, obj: bpy.types.Object) -> None:
         build_display(obj)
 
 
+def remove_splat(obj: bpy.types.Object) -> None:
+    """An unpainted splat, with its points and node groups."""
+    bpy.data.batch_remove([obj, obj.data, *(one.node_group for one in obj.modifiers if one.type == "NODES")])
+
+
+def select_only(context: bpy.types.Context, objects: list[bpy.types.Object]) -> None:
+    for obj in filter(None, context.view_layer.objects):
+        obj.select_set(False)
+    for obj in objects:
+        obj.select_set(True)
+
+
+@contextmanager
+def selected_alone(context: bpy.types.Context, obj: bpy.types.Object) -> Iterator[None]:
+    """For Blender's operators that act on all that is selected."""
+    before = [one for one in context.view_layer.objects if one and one.select_get()]
+    select_only(context, [obj])
+    try:
+        yield
+    finally:
+        select_only(context, before)
+
+
 def _convert_to_points(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     mesh = obj.data
-    with context.temp_override(active_object=obj, object=obj, selected_editable_objects=[obj], selected_objects=[obj]):
-        selected = [other for other in context.view_layer.objects if other and other.select_get()]
-        for other in selected:
-            other.select_set(False)
-        obj.select_set(True)
+    alone = {"active_object": obj, "object": obj, "selected_editable_objects": [obj], "selected_objects": [obj]}
+    with selected_alone(context, obj), context.temp_override(**alone):
         bpy.ops.object.convert(target="POINTCLOUD")
-        for other in selected:
-            other.select_set(True)
     if mesh.users == 0:
         bpy.data.meshes.remove(mesh)
 
@@ -121,7 +152,7 @@ def splats_to_paint(obj: bpy.types.Object) -> Splats:
     """Shapes and base colours, with the object's axis that is nearest to the world's up as theirs."""
     bpy.context.view_layer.update()
     up = np.array(obj.matrix_world.normalized())[2, :3]
-    return replace(original_splats(obj, bare=True), meta={"up": max(AXES, key=lambda axis: upright(axis)[2] @ up)})
+    return replace(original_splats(obj, bare=True), meta={"up": nearest_axis(up)})
 
 
 def shown_splats(context: bpy.types.Context, obj: bpy.types.Object) -> Splats:

@@ -16,6 +16,7 @@ from bpy.props import (
 
 from ..core.render.settings import RenderSettings
 from ..core.stylize.settings import AUTOMATIC, StylizeSettings
+from ..core.train.settings import SourceSettings, TrainSettings
 from .library import add_to_library, get_thumbnail, set_thumbnail, thumbnail_items
 from .reactions import cancel_restyle, is_quiet, rebuild_mix, restyle_soon, show_layer_settings
 from .settings import properties_of
@@ -63,6 +64,10 @@ class SplatelierStylize(bpy.types.PropertyGroup):
 
 class SplatelierRender(bpy.types.PropertyGroup):
     __annotations__ = properties_of(RenderSettings)
+
+
+class SplatelierTrain(bpy.types.PropertyGroup):
+    __annotations__ = {**properties_of(TrainSettings), **properties_of(SourceSettings)}
 
 
 class SplatelierStyle(bpy.types.PropertyGroup):
@@ -119,10 +124,19 @@ class SplatelierScene(bpy.types.PropertyGroup):
             name="Live", description="Restyle whenever a setting changes", options=set(), update=restyle_soon
         ),
         "render": PointerProperty(type=SplatelierRender),
+        "train": PointerProperty(type=SplatelierTrain),
     }
 
 
-CLASSES = (SplatelierStylize, SplatelierRender, SplatelierStyle, SplatelierLayer, SplatelierObject, SplatelierScene)
+CLASSES = (
+    SplatelierStylize,
+    SplatelierRender,
+    SplatelierTrain,
+    SplatelierStyle,
+    SplatelierLayer,
+    SplatelierObject,
+    SplatelierScene,
+)
 
 
 def register() -> None:

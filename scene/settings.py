@@ -10,6 +10,7 @@ from ..core.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 RELATIVE = "PATH_SUPPORTS_BLEND_RELATIVE"
+_LABELS = {label.lower(): label for label in ("CPU", "CUDA", "MPS", "SfM", "AbsGS", "MCMC", "IDHFR")}
 
 
 def path_property(description: str = "", subtype: str = "FILE_PATH") -> Any:
@@ -25,9 +26,9 @@ def properties_of(kind: type[Settings], update: Callable[..., None] | None = Non
         if update:
             shared["update"] = update
         if spec.choices:
-            items = [(value, value.replace("-", " ").title(), meaning) for value, meaning in spec.choices.items()]
             items = [
-                (value, label.upper() if value in ("cpu", "cuda", "mps") else label, tip) for value, label, tip in items
+                (value, _LABELS.get(value, value.replace("-", " ").title()), meaning)
+                for value, meaning in spec.choices.items()
             ]
             made[name] = props.EnumProperty(items=items, **shared)
         elif isinstance(default, bool):

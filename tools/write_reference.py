@@ -5,11 +5,7 @@ import sys
 from pathlib import Path
 
 from splatelier.core.jobs.commands import COMMANDS
-from splatelier.core.render.settings import RenderSettings
-from splatelier.core.settings import Settings
-from splatelier.core.stylize.settings import StylizeSettings
 
-SETTINGS: dict[str, type[Settings]] = {"stylize": StylizeSettings, "render": RenderSettings}
 INTRODUCTION = """# Command line and settings
 
 <!-- Written by tools/write_reference.py. -->
@@ -23,7 +19,7 @@ def reference() -> str:
     lines = [INTRODUCTION]
     for name, (declare, run) in COMMANDS.items():
         declare(parser := argparse.ArgumentParser(add_help=False))
-        kind = SETTINGS.get(name)
+        kind = parser.get_default("settings_kind")
         specs = {setting: spec for setting, _, spec in kind.specs()} if kind else {}
         lines += [f"## splatelier {name}\n\n{run.__doc__}\n", "| Argument | Meaning | Values |", "|---|---|---|"]
         for action in parser._actions:

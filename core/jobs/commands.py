@@ -3,7 +3,6 @@
 import argparse
 import json
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,24 +13,10 @@ from ..formats import check_splat_output, read_splats, write_splats
 from ..progress import Progress
 from ..render.framing import centre_of, framed, orbit, subject_points
 from ..render.settings import RenderSettings
-from ..settings import Settings
 from ..splats import join
 from ..stylize.settings import StylizeSettings
-
-S = TypeVar("S", bound=Settings)
-
-
-def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
-    for name, default, spec in kind.specs():
-        details: dict[str, Any] = {"type": type(default), "choices": spec.choices}
-        if isinstance(default, bool):
-            details = {"action": argparse.BooleanOptionalAction}
-        shown = f" (default: {default})" if default != "" else ""
-        parser.add_argument(f"--{name.replace('_', '-')}", default=default, help=spec.help + shown, **details)
-
-
-def settings_from(args: argparse.Namespace, kind: type[S]) -> S:
-    return kind(**{name: getattr(args, name) for name, _, _ in kind.specs()})
+from . import training_commands
+from .flags import add_settings, settings_from
 
 
 def _declare_stylize(parser: argparse.ArgumentParser) -> None:
@@ -141,4 +126,5 @@ COMMANDS = {
     "render": (_declare_render, _render),
     "convert": (_declare_convert, _convert),
     "info": (_declare_info, _info),
+    **training_commands.COMMANDS,
 }

@@ -88,7 +88,7 @@ class Engine:
         return self.process.poll() is None and not self._failure
 
     def submit(self, task: str, **arguments: Any) -> Ticket:
-        """Queue one of the functions in tasks.py."""
+        """Queue one of the functions in tasks.py or, as "module.function", in another file of this folder."""
         ticket = Ticket(self, next(self._numbers))
         self._tickets[ticket.number] = ticket
         try:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from ..errors import SplatelierError
-from ..files import user_folder
+from ..files import make_folder, user_folder
 from .engine import child_options
 
 PINS = Path(__file__).parents[1] / "engine-requirements.txt"
@@ -65,10 +65,7 @@ def remove() -> None:
 
 
 def commands(kind: str) -> list["Command"]:
-    try:
-        user_folder().mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise SplatelierError(f"Cannot make {user_folder()}: {error.strerror}") from error
+    make_folder(user_folder())
     if (free := shutil.disk_usage(user_folder()).free / 1e9) < _GIGABYTES[kind]:
         raise SplatelierError(f"The engine needs {_GIGABYTES[kind]:g} GB in {user_folder()}, and {free:.1f} GB is free")
     pip = [

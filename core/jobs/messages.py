@@ -14,9 +14,10 @@ from ..render.settings import RenderSettings
 from ..splats import Splats
 from ..stylize.recipe import Recipe
 from ..stylize.settings import StylizeSettings
+from ..train.settings import TrainSettings
 
 _RECORDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Camera, Carrier, Recipe, RenderSettings, Splats, StylizeSettings)
+    kind.__name__: kind for kind in (Camera, Carrier, Recipe, RenderSettings, Splats, StylizeSettings, TrainSettings)
 }
 
 

@@ -53,6 +53,7 @@ def draw_stage(splats: Splats, settings: StylizeSettings, stage: str, progress: 
 def warm_up(progress: Progress) -> None:
     """Run every kernel once, so that numba compiles and keeps it."""
     from ..render.shots import render_shot
+    from .training import warm_up_training
 
     points = sphere_points(2000)
     ball = Splats.plain(points, (0.06, 0.05, 0.04), (1, 0, 0, 0), 0.9, points / 2 + 0.5)
@@ -61,6 +62,7 @@ def warm_up(progress: Progress) -> None:
             ball, np.full((8, 8, 4), 255, np.uint8), StylizeSettings(preset=preset, samples=0, device="cpu"), progress
         )
     render_shot([(ball, np.eye(4))], framed(ball, 40, 64, 64), RenderSettings(), True, np.eye(3)[None])
+    warm_up_training(ball)
 
 
 def find_floaters(points: Array, percentile: float, progress: Progress) -> Array:

@@ -56,7 +56,8 @@ class _Worker:
 
         try:
             progress(0, "Starting")
-            task = getattr(import_module(".tasks", __package__), request["task"])
+            module, _, name = request["task"].rpartition(".")
+            task = getattr(import_module(f".{module or 'tasks'}", __package__), name)
             with notes_to(lambda text: self._send(id=number, note=text)):
                 self._send(id=number, result=task(**request["arguments"], progress=progress))
         except _Cancelled:

@@ -1,4 +1,4 @@
-"""The renderer's two heavy steps on an NVIDIA GPU. They call the same per-splat functions as the processor's."""
+"""The renderer's heavy steps on an NVIDIA GPU. They call the same per-splat functions as the processor's."""
 
 from typing import Any
 
@@ -8,20 +8,32 @@ from numba import cuda
 from ..arrays import Array
 from ..errors import SplatelierError
 from ..splats import Splats
+from .backward import exponent_pull, splat_pull, whole_worth
 from .blending import OPAQUE, ellipse, splat_alpha
-from .projection import COLOUR, DEPTH, ROW, project_splat, splat_arrays
+from .projection import COLOUR, DEPTH, ROW, U, V, project_splat, splat_arrays
 from .tiles import TILE, Tiles
 
 _THREADS = 8  # a side of a block of pixels
 _MOST_CHANNELS = ROW - COLOUR
 
 
-def project(splats: Splats, constants: tuple[Any, ...], rows: Array, sources: Array) -> Array:
+def check_available() -> None:
     if not cuda.is_available():
         raise SplatelierError("The device cuda is not available to numba: choose cpu")
+
+
+def spread_over(count: int) -> tuple[int, int]:
+    return count // 64 + 1, 64
+
+
+def _over_pixels(picture: Array) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (-(-picture.shape[1] // _THREADS), -(-picture.shape[0] // _THREADS)), (_THREADS, _THREADS)
+
+
+def project(splats: Splats, constants: tuple[Any, ...], rows: Array, sources: Array) -> Array:
+    check_available()
     seen, on_device = cuda.device_array(len(splats), np.bool_), cuda.device_array_like(rows)
-    if len(splats):
-        _project[-(-len(splats) // 64), 64](*map(cuda.to_device, splat_arrays(splats)), constants, on_device, seen)
+    _project[spread_over(len(splats))](*map(cuda.to_device, splat_arrays(splats)), constants, on_device, seen)
     on_device.copy_to_host(rows)
     sources[:] = np.arange(len(splats))
     return np.flatnonzero(seen.copy_to_host())
@@ -47,8 +59,7 @@ def _project(
 def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array) -> None:
     inputs = map(cuda.to_device, (rows, tiles.starts, tiles.entries, limit))
     device_picture, device_shares = cuda.device_array_like(picture), cuda.to_device(shares)
-    blocks = (-(-picture.shape[1] // _THREADS), -(-picture.shape[0] // _THREADS))
-    _blend[blocks, (_THREADS, _THREADS)](*inputs, tiles.across, device_picture, device_shares)
+    _blend[_over_pixels(picture)](*inputs, tiles.across, device_picture, device_shares)
     device_picture.copy_to_host(picture)
     device_shares.copy_to_host(shares)
 
@@ -68,7 +79,9 @@ def _blend(
         slot = entries[entry]
         if clear <= OPAQUE or (limit.size and rows[slot, DEPTH] > limit[y, x]):
             break
-        weight = clear * splat_alpha(ellipse(rows, slot), np.float32(x + 0.5), np.float32(y + 0.5))
+        weight = clear * splat_alpha(
+            ellipse(rows, slot), np.float32(x + 0.5) - rows[slot, U], np.float32(y + 0.5) - rows[slot, V]
+        )
         if weight > 0:
             clear -= weight
             for channel in range(channels):
@@ -78,3 +91,36 @@ def _blend(
     for channel in range(channels):
         picture[y, x, channel] = sums[channel]
     picture[y, x, channels] = 1 - clear
+
+
+def blend_backward(rows: Array, tiles: Tiles, drawn: None, picture: Array, pulls: Array) -> Array:
+    inputs, sums = map(cuda.to_device, (rows, *tiles[1:], picture, pulls)), cuda.to_device(np.zeros_like(rows))
+    _backward[_over_pixels(picture)](*inputs, tiles.across, sums)
+    return np.asarray(sums.copy_to_host())
+
+
+@cuda.jit
+def _backward(
+    rows: Array, starts: Array, entries: Array, picture: Array, pulls: Array, across: int, sums: Array
+) -> None:
+    x, y = cuda.grid(2)
+    if y >= picture.shape[0] or x >= picture.shape[1]:
+        return
+    channels, tile, clear = picture.shape[2] - 1, y // TILE * across + x // TILE, np.float32(1)
+    behind, zero = whole_worth(picture, pulls, x, y), np.float32(0)
+    for entry in range(starts[tile], starts[tile + 1]):
+        slot = entries[entry]
+        if clear <= OPAQUE:
+            break
+        dx, dy = np.float32(x + 0.5) - rows[slot, U], np.float32(y + 0.5) - rows[slot, V]
+        alpha = splat_alpha(ellipse(rows, slot), dx, dy)
+        if alpha > 0:
+            weight, worth = alpha * clear, zero
+            for channel in range(channels):
+                worth += pulls[y, x, channel] * rows[slot, COLOUR + channel]
+                cuda.atomic.add(sums, (slot, COLOUR + channel), weight * pulls[y, x, channel])
+            clear, behind = clear - weight, behind - weight * worth
+            pull = exponent_pull(alpha, weight, worth, behind)
+            parts = splat_pull(ellipse(rows, slot), dx, dy, pull, (zero, zero, zero, zero, zero, zero, zero, zero))
+            for k in range(COLOUR):
+                cuda.atomic.add(sums, (slot, k), parts[k])

@@ -9,7 +9,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from .. import kernels  # noqa: F401  (it must choose numba's cache folder first)
+import numpy as np
+
+from ..arrays import Array
+from ..kernels import inlined  # before numba, whose cache folder it chooses
 
 # isort: split
 from llvmlite import ir
@@ -19,7 +22,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
-_FAST = ("contract", "nsz", "arcp")
+_FAST = ("contract", "nsz", "arcp", "nnan")  # with nnan, multiplying by a comparison becomes a mask
 _EXP2 = (0.0018775767, 0.0089893397, 0.055826318, 0.24015361, 0.69315308, 0.99999994)  # 2 ** x on 0..1
 
 
@@ -79,12 +82,36 @@ def total(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def any_above(typing: Any, lanes: Any, level: Any) -> Any:
+def totals(typing: Any, group: Any) -> Any:
+    """The sums of up to 16 lanes as the first lanes of one, for the price of about three `total`s."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        parts = cgutils.unpack_tuple(builder, values[0]) + [_FLOATS(0.0)] * (WIDTH - len(group))
+        even, odd = (_INTS(list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
+        while len(parts) > 1:
+            parts = [
+                builder.fadd(builder.shuffle_vector(a, b, even), builder.shuffle_vector(a, b, odd))
+                for a, b in zip(parts[::2], parts[1::2], strict=True)
+            ]
+        return parts[0]
+
+    return LANES(group), emit
+
+
+@intrinsic
+def bits_above(typing: Any, lanes: Any, level: Any) -> Any:
+    """One bit for each lane that exceeds `level`."""
+
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         above = builder.fcmp_ordered(">", values[0], _spread(context, builder, level, values[1]))
-        return builder.icmp_unsigned("!=", builder.bitcast(above, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+        return builder.zext(builder.bitcast(above, ir.IntType(WIDTH)), ir.IntType(64))
 
-    return types.boolean(LANES, level), emit
+    return types.int64(LANES, level), emit
+
+
+@intrinsic
+def _abs(typing: Any, lanes: Any) -> Any:
+    return LANES(LANES), lambda context, builder, _, values: _call(builder, "fabs", _FLOATS, *values)
 
 
 @intrinsic
@@ -93,9 +120,14 @@ def _exp(typing: Any, lanes: Any) -> Any:
         x, least = builder.fmul(values[0], _FLOATS(1 / math.log(2))), _FLOATS(-60.0)
         x = builder.select(builder.fcmp_ordered(">", x, least), x, least)
         whole = _call(builder, "floor", _FLOATS, x)
-        fraction, power = builder.fsub(x, whole), _FLOATS(_EXP2[0])
-        for coefficient in _EXP2[1:]:
-            power = builder.fadd(builder.fmul(power, fraction, flags=_FAST), _FLOATS(coefficient), flags=_FAST)
+        x = builder.fsub(x, whole)
+        square, (c5, c4, c3, c2, c1, c0) = builder.fmul(x, x), map(_FLOATS, _EXP2)
+
+        def line(slope: Any, at: Any, shift: Any) -> Any:
+            return builder.fadd(builder.fmul(slope, at, flags=_FAST), shift, flags=_FAST)
+
+        # In pairs, since blending waits on this chain more than on anything else.
+        power = line(line(line(c5, x, c4), square, line(c3, x, c2)), square, line(c1, x, c0))
         exponent = builder.shl(builder.fptosi(whole, _INTS), _INTS(23))
         return builder.bitcast(builder.add(builder.bitcast(power, _INTS), exponent), _FLOATS)
 
@@ -116,8 +148,23 @@ def _define(function: Any, build: Callable[[Any, Any, Any], Any]) -> None:
 
 
 overload(math.exp)(lambda x: (lambda x: _exp(x)) if x == LANES else None)
+overload(abs)(lambda x: (lambda x: _abs(x)) if x == LANES else None)
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b, flags=_FAST))
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FAST))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FAST))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FAST))
 # A comparison gives 1 or 0 in each lane, so that multiplying by it masks, as it does with plain numbers.
 _define(operator.ge, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">=", a, b), _FLOATS))
+
+
+@inlined
+def add(array: Array, index: int, lanes: Any) -> None:
+    store(array, index, load(array, index) + lanes)
+
+
+@inlined
+def scratch(size: int) -> Array:
+    """A kernel's own zeros, which start on a cache line."""
+    buffer = np.zeros(size + WIDTH, np.float32)
+    skip = (WIDTH - np.int64(buffer.ctypes.data) // 4 % WIDTH) % WIDTH
+    return buffer[skip : skip + size]

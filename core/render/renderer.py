@@ -14,7 +14,6 @@ from .projection import COLOUR, DEPTH, NORMAL, ROW
 from .tiles import bin_into_tiles, depth_order
 
 Placed = tuple[Splats, Array]  # with the (4, 4) matrix that takes them into the world
-_NO_LIMIT = np.empty((0, 0), np.float32)
 
 
 def render(
@@ -46,7 +45,7 @@ def render(
     tiles = bin_into_tiles(rows, depth_order(rows, slots), camera.width, camera.height)
     picture = np.empty((camera.height, camera.width, (NORMAL + 3 if geometry else DEPTH) - COLOUR + 1), np.float32)
     shares = np.zeros(len(tiles.entries) if weights else 0, np.float32)
-    blender.blend(rows, tiles, _NO_LIMIT if limit is None else floats(limit), picture, shares)
+    blender.blend(rows, tiles, blending.NO_LIMIT if limit is None else floats(limit), picture, shares)
     return Frame(
         picture[..., :3],
         picture[..., -1],

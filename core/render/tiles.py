@@ -35,7 +35,7 @@ def _depth_keys(start: int, stop: int, bits: Array, slots: Array, keys: Array) -
 def bin_into_tiles(rows: Array, order: Array, width: int, height: int) -> Tiles:
     """A counting sort, so each tile keeps `order`."""
     across, down = -(-width // TILE), -(-height // TILE)
-    block = max(16384, -(-len(order) // 16))
+    block = max(8192, -(-len(order) // 16))
     boxes, counts = np.empty((len(order), 4), np.uint16), np.zeros((len(order) // block + 1, across * down), np.int64)
     in_blocks(_count, len(order), rows, order, width, height, boxes, counts, block, block=block)
     ends = np.cumsum(counts.T).reshape(-1, len(counts))

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array, floats, in_blocks, lengths
-from ..kernels import inlined, kernel
+from ..kernels import kernel, matrix_of
 from ..neighbours import Neighbours
 from ..ordering import spatial_order
 from ..render.framing import centre_of, subject_points
-from ..rotations import matrix_entries
 from ..splats import Splats
 from .filtering import NEIGHBOURS, distances_from_mean
 from .normals import least_axis
@@ -19,8 +18,6 @@ _CELLS_PER_NEIGHBOURHOOD = 40  # where splats lie more sparsely than this, the c
 _CELLS_IN_OUTSKIRTS = 8  # the same, where cells may also grow in step with the distance
 _FARTHEST_CELL = 4000  # from the centre: beyond it too they double, so that no grid outgrows the memory
 _FARTHEST = 1e6
-
-_matrix_entries = inlined(matrix_entries)
 
 
 class Survey:
@@ -74,7 +71,7 @@ class Survey:
 @kernel
 def _covariances(start: int, stop: int, scales: Array, quats: Array, covariances: Array) -> None:
     for i in range(start, stop):
-        m, entry = _matrix_entries(quats[i, 0], quats[i, 1], quats[i, 2], quats[i, 3]), 0
+        m, entry = matrix_of(quats[i, 0], quats[i, 1], quats[i, 2], quats[i, 3]), 0
         for a in range(3):
             for b in range(a, 3):
                 total = 0.0

@@ -5,16 +5,13 @@ import math
 import numpy as np
 
 from ..arrays import Array, in_blocks
-from ..kernels import inlined, kernel
+from ..kernels import inlined, kernel, matrix_of
 from ..neighbours import Neighbours
-from ..rotations import matrix_entries
 from .graph import Sparse
 from .lattice import Columns, Lattice, find, nearby_chart, on_chart
 
 _REACH = 5.0
 _MOST = 7 * 9 * 4  # entries in a row: probes, charts, corners
-
-_matrix_entries = inlined(matrix_entries)
 
 
 def sampling_matrix(lattice: Lattice, means: Array, scales: Array, quats: Array, charts: Array) -> Sparse:
@@ -37,7 +34,7 @@ def _sample(
     for i in range(start, stop):
         if end + _MOST > len(nodes):
             nodes, weights = np.concatenate((nodes, nodes)), np.concatenate((weights, weights))
-        first, m = end, _matrix_entries(quats[i, 0], quats[i, 1], quats[i, 2], quats[i, 3])
+        first, m = end, matrix_of(quats[i, 0], quats[i, 1], quats[i, 2], quats[i, 3])
         for probe in range(7):  # the centre, then both ends of each axis
             axis = max(probe - 1, 0) // 2
             if probe == 0 or scales[i, axis] > 1.25 * (1 << charts[i] // 3):

@@ -11,7 +11,17 @@ from splatelier.core.stylize.compact_network import WEIGHTS
 
 ROOT = Path(__file__).resolve().parents[2]
 # A folder may import only from itself and from those after it.
-ORDER = ["panels", "operators", "scene", "core/jobs", "core/stylize", "core/render", "core/formats", "core"]
+ORDER = [
+    "panels",
+    "operators",
+    "scene",
+    "core/jobs",
+    "core/stylize",
+    "core/train",
+    "core/render",
+    "core/formats",
+    "core",
+]
 
 
 def rank(path):

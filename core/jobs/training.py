@@ -1,0 +1,69 @@
+"""Training as the engine's tasks. Blender asks for a few seconds at a time, so it can show the splat and stop."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..camera import Camera
+from ..files import make_folder, user_folder
+from ..progress import Progress
+from ..render.framing import framed
+from ..splats import Splats
+from ..train import processor
+from ..train.captures.rendered import describe_renders
+from ..train.drawing import Drawing
+from ..train.loss import photometric
+from ..train.model import Model
+from ..train.run import Run
+from ..train.schedule import Schedule
+from ..train.settings import TrainSettings
+
+_PREVIEW_SPLATS = 150_000
+_runs: list[Run] = []  # an engine trains one splat in its life
+
+
+def describe(folder: str, cameras: dict[str, Camera], triangles: Array, progress: Progress) -> None:
+    describe_renders(Path(folder), cameras, triangles, progress)
+
+
+def begin(capture: str, settings: TrainSettings, progress: Progress) -> None:
+    _runs[:] = [Run(capture, settings, progress, make_folder(user_folder() / "checkpoints") / "run")]
+
+
+def go_on(seconds: float, progress: Progress) -> Splats | None:
+    """A light copy of the splat so far, or None when training is over."""
+    _runs[0].go_on(progress, seconds)
+    if (trainer := _runs[0].trainer).is_done:
+        return None
+    splats = trainer.splats(degree=0)
+    return splats[np.argsort(-splats.opacities * splats.scales.prod(axis=1) ** (2 / 3))[:_PREVIEW_SPLATS]]
+
+
+def finish(progress: Progress) -> dict[str, Any]:
+    """A run that was stopped early keeps its checkpoint."""
+    run, trainer = _runs[0], _runs[0].trainer
+    progress(1, "Finishing")
+    result = {
+        "splats": trainer.splats(),
+        "report": run.report(),
+        "cameras": {view.shot.name: view.camera for view in run.capture.views + run.held_out},
+        "distance": trainer.distance,
+    }
+    run.save()
+    return result
+
+
+def forget(progress: Progress) -> None:
+    """Called once Blender has the finished splat."""
+    if _runs[0].trainer.is_done:
+        _runs[0].discard_checkpoint()
+
+
+def warm_up_training(splats: Splats) -> None:
+    model = Model.of(splats)
+    drawing = Drawing(model.table, framed(splats, 40, 64, 64))
+    pulls = photometric(drawing.picture, np.zeros((64, 64, 4), np.uint8))[2]
+    forces = (Schedule(1, 1, 0).rates(0), np.empty((0, 3), np.float32), 0.0, 0.0)
+    processor.update(model, drawing.seen, drawing.backward(pulls), forces)

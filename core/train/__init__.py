@@ -1,0 +1,1 @@
+"""Training a splat: read a capture, make a start, then draw, compare, update and densify."""

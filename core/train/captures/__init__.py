@@ -1,0 +1,38 @@
+"""Captures. `read_capture` finds out what kind a folder is."""
+
+from pathlib import Path
+
+from ...errors import SplatelierError, note
+from ...progress import Progress, silent
+from . import colmap, transforms
+from .capture import Capture
+from .clouds import read_cloud
+from .photos import photos_in
+from .sizing import make_views
+
+
+def read_capture(
+    path: Path | str, downscale: int = 0, longest_side: int = 1600, progress: Progress = silent
+) -> Capture:
+    """A COLMAP project, a transforms.json or its folder, or a folder of photos, which are then posed."""
+    path, cloud = Path(path).absolute(), None
+    if not path.exists():
+        raise SplatelierError(f"Cannot read {path}: there is no such folder")
+    if file := transforms.find(path):
+        root, sparse, (shots, cloud) = file.parent, None, transforms.read(file)
+        points = read_cloud(cloud) if cloud else None
+    elif sparse := colmap.find(path):
+        root, (shots, points) = path, colmap.read(sparse, path, "images")
+    elif folder := next((one for one in (path / "images", path / "input", path) if photos_in(one)), None):
+        from .posing import pose_photos
+
+        sparse = pose_photos(folder, progress)
+        root, (shots, points) = folder, colmap.read(sparse, folder, "")
+    else:
+        raise SplatelierError(
+            f"{path} is no capture: it has no COLMAP model in sparse/0, no transforms.json and no photos"
+        )
+    views = make_views(sorted(shots, key=lambda shot: shot.name), root, downscale, longest_side)
+    if skipped := len(shots) - len(views):
+        note(f"Skipped {skipped:,} of {len(shots):,} frames, whose photos are missing")
+    return Capture(views, points, sparse, skipped, tuple(filter(None, [file, cloud])))

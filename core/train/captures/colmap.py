@@ -1,0 +1,80 @@
+"""COLMAP models, binary or text, read by pycolmap."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pycolmap
+
+from ...arrays import Array
+from ...errors import SplatelierError
+from .capture import Points, Shot
+
+pycolmap.logging.minloglevel = pycolmap.logging.FATAL.value  # its failures reach us as exceptions
+_PARTS = ("cameras", "images", "points3D")
+
+
+def find(root: Path) -> Path | None:
+    folders = (root / name for name in ("sparse/0", "sparse", "colmap/sparse/0", "."))
+    return next((one for one in folders if (one / "cameras.bin").is_file() or (one / "cameras.txt").is_file()), None)
+
+
+def _load(folder: Path) -> pycolmap.Reconstruction:
+    suffix = ".bin" if (folder / "cameras.bin").is_file() else ".txt"
+    if missing := [name + suffix for name in _PARTS if not (folder / (name + suffix)).is_file()]:
+        raise SplatelierError(f"Cannot read the COLMAP model in {folder}: it lacks {' and '.join(missing)}")
+    try:
+        if suffix == ".bin":
+            _check_counts(folder)
+            return pycolmap.Reconstruction(folder)
+        with tempfile.TemporaryDirectory() as clean:  # COLMAP takes no byte order mark and no tabs
+            for file in folder.glob("*.txt"):
+                if file.stem in (*_PARTS, "rigs", "frames"):
+                    lines = file.read_text("utf-8-sig").splitlines()
+                    Path(clean, file.name).write_text("".join(f"{' '.join(line.split())}\n" for line in lines), "utf-8")
+            return pycolmap.Reconstruction(clean)
+    except (ValueError, LookupError, RuntimeError, OSError, MemoryError) as error:
+        raise SplatelierError(
+            f"Cannot read the COLMAP model in {folder}: it is cut short or damaged ({error})"
+        ) from error
+
+
+def _check_counts(folder: Path) -> None:
+    """COLMAP reads on past a file's end."""
+    for name, least_bytes in zip(_PARTS, (40, 73, 51), strict=True):
+        file = folder / f"{name}.bin"
+        if file.stat().st_size < 8 + least_bytes * int(np.fromfile(file, "<u8", 1).sum()):
+            raise ValueError(f"{file.name} is too small for its count")
+
+
+def read(folder: Path, root: Path, photos: str) -> tuple[list[Shot], Points | None]:
+    model, shots = _load(folder), []
+    for image in filter(lambda image: image.has_pose, model.images.values()):
+        name = image.name.replace("\\", "/")
+        masks = [root / "masks" / f"{name}.png", (root / "masks" / name).with_suffix(".png"), root / "masks" / name]
+        pose = np.vstack([image.cam_from_world().matrix(), [0, 0, 0, 1]])
+        lens = pycolmap.Camera(image.camera.todict())
+        shots.append(Shot(name, pose, lens, root / photos / name, next(filter(Path.is_file, masks), None)))
+    if not shots:
+        raise SplatelierError(f"The COLMAP model in {folder} has no posed photos")
+    return shots, points_of(model)
+
+
+def points_of(model: pycolmap.Reconstruction) -> Points | None:
+    points = [point for _, point in sorted(model.points3D.items())]
+    if not points:
+        return None
+    return Points(np.array([point.xyz for point in points]), np.array([point.color for point in points]) / 255)
+
+
+def observed_points(folder: Path) -> dict[str, Array]:
+    """For each photo that has tracks, the points seen in it, less the model's worst hundredth."""
+    model = _load(folder)
+    worst = np.quantile([0, *(point.error for point in model.points3D.values())], 0.99)
+    tracked = {
+        image.name: [model.point3D(seen.point3D_id) for seen in image.get_observation_points2D()]
+        for image in model.images.values()
+    }
+    return {
+        name: np.array([one.xyz for one in points if one.error <= worst]) for name, points in tracked.items() if points
+    }

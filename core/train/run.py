@@ -1,0 +1,125 @@
+"""The training job: a capture and settings in; a splat and its scores out."""
+
+import time
+from dataclasses import asdict, replace
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from ..errors import SplatelierError, note
+from ..progress import Progress, part, silent
+from ..render.renderer import render
+from ..splats import Splats
+from . import checkpoints
+from .captures import read_capture
+from .captures.capture import Capture, View
+from .captures.photos import CACHE_BYTES
+from .initializers import first_points, first_splats, thinned
+from .scores import Metric, score
+from .settings import TrainSettings
+from .trainer import Trainer
+
+CHECKPOINT_SECONDS = 30.0
+_BYTES_PER_GAUSSIAN = 2200  # at the peak, when a densifier holds two copies of the model
+
+
+def train(capture: Path | str, settings: TrainSettings | None = None, progress: Progress = silent) -> Splats:
+    """A splat in the capture's coordinates."""
+    run = Run(capture, settings or TrainSettings(), progress)
+    run.go_on(progress)
+    return run.trainer.splats()
+
+
+def automatic_cap(views: list[View], steps: int) -> int:
+    """More pixels can tell more Gaussians apart, and more steps can settle more."""
+    pixels = np.median([view.camera.width * view.camera.height for view in views])
+    return int(np.clip(round(pixels**0.75 * steps**0.75 / 45, -3), 5000, 3_000_000))
+
+
+def scores_of(trainer: Trainer, views: list[View], **more: Metric) -> dict[str, float]:
+    """By the renderer that users have, not by the trainer's own drawing."""
+    return score(partial(render, trainer.splats()), list(map(trainer.clipped, views)), **more)
+
+
+class Run:
+    """With `stem`, it keeps STEM.KEY.checkpoint, and resumes from one of the same capture and settings."""
+
+    def __init__(
+        self, capture: Path | str, settings: TrainSettings, progress: Progress = silent, stem: Path | None = None
+    ) -> None:
+        self._began = time.monotonic()
+        whole = read_capture(capture, settings.downscale, settings.longest_side, part(progress, 0, 0.8))
+        self.capture, self.held_out = whole.split(settings.holdout)
+        views = self.capture.views
+        self._checkpoint = stem and stem.with_name(f"{stem.name}.{checkpoints.run_key(views, settings)}.checkpoint")
+        if self._checkpoint and self._checkpoint.exists():
+            self.trainer = checkpoints.load(self._checkpoint, views, settings)
+            note(f"Resuming at step {self.trainer.step:,} of {settings.steps:,}")
+        else:
+            self.trainer = _fresh_trainer(self.capture, settings, part(progress, 0.8, 1))
+        self._pace, self._save_at = 0.0, time.monotonic() + CHECKPOINT_SECONDS
+
+    def go_on(self, progress: Progress, seconds: float = np.inf) -> None:
+        """Train to the end, or for about so long."""
+        trainer, now = self.trainer, time.monotonic()
+        stop_at, report_at = now + seconds, now
+        while not trainer.is_done and now < stop_at:
+            trainer.advance()
+            before, now = now, time.monotonic()
+            self._pace += (now - before - self._pace) * (0.02 if self._pace else 1e-3)  # the first step compiles
+            if now >= report_at:
+                progress(trainer.step / trainer.settings.steps, self.status())
+                report_at = now + 0.2
+            if now >= self._save_at:
+                self.save()
+
+    def status(self) -> str:
+        trainer = self.trainer
+        left = timedelta(seconds=round(self._pace * trainer.schedule.work_left(trainer.step)))
+        return f"Loss {trainer.loss:.4f}, {left} left, step {trainer.step:,}, {trainer.count:,} splats"
+
+    def save(self) -> None:
+        start = time.monotonic()
+        if self._checkpoint:
+            try:
+                checkpoints.save(self.trainer, self._checkpoint)
+            except SplatelierError as error:  # the splat itself is far smaller, and may still fit
+                note(f"{error}. Training goes on without checkpoints")
+                self._save_at = np.inf
+                return
+        self._save_at = time.monotonic() + max(CHECKPOINT_SECONDS, 30 * (time.monotonic() - start))
+
+    def discard_checkpoint(self) -> None:
+        """Once the result is safe."""
+        if self._checkpoint:
+            self._checkpoint.unlink(missing_ok=True)
+
+    def report(self) -> dict[str, Any]:
+        """With no view held out, the scores are of up to 16 training views."""
+        views = self.held_out or self.capture.views[:: 1 + len(self.capture.views) // 16]
+        return {
+            **scores_of(self.trainer, views),
+            "scored_on": "held-out views" if self.held_out else "training views",
+            "count": self.trainer.count,
+            "seconds": time.monotonic() - self._began,
+            "steps": self.trainer.step,
+            "photos": len(self.capture.views),
+            "held_out": len(self.held_out),
+            "skipped": self.capture.skipped,
+            "settings": asdict(self.trainer.settings),
+        }
+
+
+def _fresh_trainer(capture: Capture, settings: TrainSettings, progress: Progress) -> Trainer:
+    cap, free = settings.cap or automatic_cap(capture.views, settings.steps), psutil.virtual_memory().available
+    fitting = int(max(free - CACHE_BYTES, free / 2) // _BYTES_PER_GAUSSIAN)
+    if settings.cap > fitting:
+        raise SplatelierError(f"A cap of {cap:,} does not fit in {free / 1e9:.1f} GB of free memory; {fitting:,} would")
+    points = first_points(capture, settings, max(1, min(cap, fitting) // 2), progress)
+    cap = settings.cap or min(fitting, max(cap, len(points.positions) * 5 // 4))
+    start = first_splats(thinned(points, cap, np.random.default_rng(settings.seed)), capture)
+    return Trainer.starting(capture.views, start, replace(settings, cap=cap))

@@ -1,0 +1,1 @@
+"""The benchmark of initializers and densifiers (arXiv 2603.20714), on any capture."""

@@ -1,0 +1,111 @@
+"""Running a study. Each finished trial is a file in its folder, so a study that was killed resumes."""
+
+import json
+import time
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import SplatelierError
+from ...files import make_folder, whole_file, write_json
+from ...progress import Progress, part, silent
+from ..captures import read_capture
+from ..captures.capture import Points, spread
+from ..checkpoints import run_key
+from ..initializers import first_points, first_splats, thinned
+from ..lpips import load_weights, lpips
+from ..run import scores_of
+from ..settings import StudySettings, TrainSettings
+from ..trainer import Trainer
+from . import plan
+from .plan import Trial
+
+FORMAT_VERSION = 1
+_NO_CAP = 5_000_000
+
+
+class Study:
+    def __init__(self, capture: Path, folder: Path, settings: StudySettings, progress: Progress = silent) -> None:
+        self.folder, self.settings, self._progress = folder, settings, progress
+        whole = read_capture(capture, settings.downscale, settings.longest_side, progress)
+        self.capture, self.on_path, self.off_path = plan.split(whole)
+        self.inits, self.densifiers = plan.chosen_names(whole, settings)
+        self._training = TrainSettings(
+            **{name: getattr(settings, name) for name in TrainSettings.names() if name in asdict(settings)}
+        )
+        if settings.lpips:
+            load_weights()
+        self._claim_folder()
+
+    def _claim_folder(self) -> None:
+        identity = {
+            "version": FORMAT_VERSION,
+            "key": run_key(self.capture.views, self._training),
+            "lpips": self.settings.lpips,
+        }
+        if not (file := make_folder(self.folder / "runs") / "study.json").exists():
+            write_json(identity, file)
+        elif json.loads(file.read_bytes()) != identity:
+            raise SplatelierError(
+                f"{self.folder} holds a study of another capture or other settings: choose a new folder"
+            )
+
+    @cached_property
+    def gmax(self) -> int:
+        return self.settings.cap or int(self.result(plan.UNCAPPED)["count"])
+
+    def points(self, init: str) -> Points:
+        if not (file := self.folder / "runs" / f"{init}.npz").exists():
+            settings = replace(self._training, init=init, scan=self.settings.scan * (init == "scan"))
+            points = first_points(self.capture, settings, 0 if init == "sfm" else self.gmax, self._progress)
+            with whole_file(file) as partial:
+                np.savez(partial, **points._asdict())
+        with np.load(file) as stored:
+            return Points(**stored)
+
+    def result(self, trial: Trial, progress: Progress = silent) -> dict[str, Any]:
+        if not (file := self.folder / "runs" / f"{trial.name}.json").exists():
+            write_json(self._run(trial, progress), file)
+        return dict(json.loads(file.read_bytes()))
+
+    def _run(self, trial: Trial, progress: Progress) -> dict[str, Any]:
+        cap, random = (
+            max(1, round(trial.cap * self.gmax)) if trial.cap else _NO_CAP,
+            np.random.default_rng(self.settings.seed),
+        )
+        size = cap if trial.init == "sfm" else round(trial.size * self.gmax) or len(self.points("sfm").positions)
+        points = thinned(self.points(trial.init), min(size, cap), random)
+        noise = trial.noise * spread(self.capture.views) * random.normal(size=points.positions.shape)
+        start, began = first_splats(points._replace(positions=points.positions + noise), self.capture), time.monotonic()
+        trainer = Trainer.starting(self.capture.views, start, replace(self._training, densify=trial.densify, cap=cap))
+        while not trainer.is_done:
+            progress(trainer.step / self.settings.steps, trial.name)
+            trainer.advance()
+        found = {**trial._asdict(), "start": len(start), "count": trainer.count, "seconds": time.monotonic() - began}
+        more = {"lpips": lpips} if self.settings.lpips else {}
+        return found | {
+            "on": scores_of(trainer, self.on_path, **more),
+            "off": scores_of(trainer, self.off_path, **more),
+        }
+
+
+def study(
+    capture: Path | str,
+    folder: Path | str,
+    settings: StudySettings | None = None,
+    progress: Progress = silent,
+) -> list[dict[str, Any]]:
+    """Run every trial that the folder lacks, then write the tables and plots there."""
+    from .report import write_report
+
+    own = Study(Path(capture), Path(folder), settings or StudySettings(), progress)
+    trials = plan.trials(own.inits, own.densifiers, own.settings.sweeps)
+    for init in own.inits:
+        own.points(init)
+    shares = np.linspace(0, 1, len(trials) + 1)
+    results = {trial: own.result(trial, part(progress, *shares[k : k + 2])) for k, trial in enumerate(trials)}
+    write_report(own, results)
+    return list(results.values())

@@ -1,0 +1,180 @@
+"""Training a splat from photos or from the scene."""
+
+import tempfile
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import bpy
+from bpy.props import EnumProperty
+
+from ..core.axes import up_axis
+from ..core.errors import SplatelierError
+from ..core.files import make_folder
+from ..core.formats import check_splat_output, write_splats
+from ..core.jobs.engine import Engine
+from ..core.splats import Splats
+from ..core.train.settings import PRESETS, SourceSettings, TrainSettings
+from ..scene.cameras import add_cameras
+from ..scene.engine_access import required_python
+from ..scene.objects import add_splat, present_splats, remove_splat
+from ..scene.photo_rig import photograph, rig_viewpoints, user_viewpoints
+from ..scene.settings import path_property, properties_of, settings_from
+from ..scene.staging import stage
+from ..scene.viewing import show_in_colour
+from .base import Job, Operator, Pending, Steps, path_of
+
+_PRESETS = [
+    (name, name.title(), f"{values['steps']:,} steps, on photos of up to {values['longest_side']} pixels")
+    for name, values in PRESETS.items()
+]
+_GROWING = "splatelier_growing"  # marks the object that shows a run so far
+_PREVIEW_SECONDS = 2.0
+
+
+@dataclass
+class _Breath:
+    """No work at all: it lets Blender draw and hear Esc between two renders."""
+
+    fraction: float
+    message: str
+    result: None = None
+
+    def poll(self, timeout: float | None = 0) -> bool:
+        return True
+
+    def cancel(self) -> None:
+        pass
+
+
+class Train(Job):
+    """Train a splat. Esc stops early and keeps it; training the same again goes on from there"""
+
+    bl_idname, bl_label = "splatelier.train", "Train"
+    __annotations__ = {
+        "preset": EnumProperty(name="Preset", items=_PRESETS, options={"SKIP_SAVE"}),
+        "filepath": path_property("Also write the splat to this file"),
+        **properties_of(TrainSettings, options={"SKIP_SAVE"}),
+        **properties_of(SourceSettings, options={"SKIP_SAVE"}),
+    }
+    goes_on: ClassVar[bool] = False  # true only while there is something to keep
+
+    def winds_down(self) -> bool:
+        went_on, Train.goes_on = Train.goes_on, False
+        return went_on
+
+    def _settings(self) -> tuple[TrainSettings, SourceSettings]:
+        group, given = bpy.context.scene.splatelier.train, self.properties.is_property_set
+        settings, source = settings_from(TrainSettings, group, self), settings_from(SourceSettings, group, self)
+        preset: dict[str, Any] = PRESETS[self.preset] if given("preset") else {}
+        if given("capture") and not given("source"):
+            source = replace(source, source="photos")
+        return replace(settings, **{name: value for name, value in preset.items() if not given(name)}), source
+
+    def steps(self) -> Steps:
+        (settings, source), path = self._settings(), self.filepath and path_of(self.filepath)
+        if path:
+            check_splat_output(path, Path(settings.scan))
+        if source.source == "photos" and not source.capture:
+            raise SplatelierError("Choose a capture first")
+        with ExitStack() as stack:
+            folder = path_of(source.capture) if source.source == "photos" else _render_folder(source, stack)
+            engine = stack.enter_context(closing(Engine(required_python())))
+            if source.source != "photos":
+                yield from _photograph_scene(engine, source, settings, folder)
+            yield engine.submit("training.begin", capture=str(folder), settings=settings)
+            stack.callback(_remove_preview)
+            result = yield from _train(engine)
+            _add_result(result, folder.name if source.source == "photos" else "Splat", source)
+            if path:
+                write_splats(result["splats"], path)
+            engine.submit("training.forget").wait()
+        report = result["report"]
+        self.report({"INFO"}, f"{report['count']:,} splats, {report['psnr']:.1f} dB on {report['scored_on']}")
+
+
+def _render_folder(source: SourceSettings, stack: ExitStack) -> Path:
+    if not source.keep_renders:
+        return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="splatelier-", ignore_cleanup_errors=True)))
+    if any((folder := make_folder(path_of(source.keep_renders))).iterdir()):
+        raise SplatelierError(f"{folder} is not empty. To train on renders that are there, choose it as the capture")
+    return folder
+
+
+def _photograph_scene(engine: Engine, source: SourceSettings, settings: TrainSettings, folder: Path) -> Steps:
+    viewpoints = (
+        user_viewpoints(bpy.context) if source.source == "cameras" else rig_viewpoints(bpy.context, source.views)
+    )
+    cameras, triangles = {}, stage(bpy.context, for_render=True)[1]
+    for index, viewpoint in enumerate(viewpoints):
+        yield _Breath(index / len(viewpoints), f"Rendering view {index + 1} of {len(viewpoints)}")
+        name = f"images/{index:04}.png"
+        cameras[name] = photograph(bpy.context, viewpoint, settings.longest_side, folder / name)
+    yield engine.submit("training.describe", folder=str(folder), cameras=cameras, triangles=triangles)
+
+
+def _train(engine: Engine) -> Generator[Pending, Any, dict[str, Any]]:
+    Train.goes_on, so_far = True, None
+    try:
+        while Train.goes_on:
+            ticket = engine.submit("training.go_on", seconds=_PREVIEW_SECONDS)
+            ticket.fraction, ticket.message = Job.shown
+            if so_far and not bpy.app.background:  # while the engine is already at work again
+                _show_preview(so_far)
+            if (so_far := (yield ticket)) is None:
+                break
+    finally:
+        Train.goes_on = False
+    return dict((yield engine.submit("training.finish")))
+
+
+def _show_preview(splats: Splats) -> None:
+    if bpy.context.mode == "OBJECT":
+        _remove_preview()
+        obj = add_splat(bpy.context, splats, "Training", up_axis(splats))
+        obj[_GROWING], obj.hide_select = True, True
+        show_in_colour(bpy.context)
+
+
+def _remove_preview() -> None:
+    for obj in [obj for obj in bpy.data.objects if obj.get(_GROWING)]:
+        remove_splat(obj)
+
+
+def _add_result(result: dict[str, Any], name: str, source: SourceSettings) -> None:
+    """A splat of the scene stands where the scene does."""
+    splats, from_photos = result["splats"], source.source == "photos"
+    if not from_photos:
+        splats.meta["up"] = "+Z"
+    obj = present_splats(bpy.context, [(name, splats, up_axis(splats))])
+    if source.add_cameras and from_photos:
+        add_cameras(bpy.context, obj, result["cameras"], 0.04 * result["distance"])
+
+
+class StopTraining(Operator):
+    """Stop now, and keep the splat as it is"""
+
+    bl_idname, bl_label, bl_options = "splatelier.stop_training", "Stop and Keep", set()
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return Train.goes_on
+
+    def run(self, context: bpy.types.Context) -> None:
+        Train.goes_on = False
+
+
+class UseTrainPreset(Operator):
+    """Set the steps and the photos' size"""
+
+    bl_idname, bl_label = "splatelier.use_train_preset", "Use Preset"
+    __annotations__ = {"preset": EnumProperty(name="Preset", items=_PRESETS)}
+
+    def run(self, context: bpy.types.Context) -> None:
+        for name, value in PRESETS[self.preset].items():
+            setattr(context.scene.splatelier.train, name, value)
+
+
+CLASSES = (Train, StopTraining, UseTrainPreset)
