@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SCENES, STYLES = SHARED / "data/scenes", SHARED / "data/styles"
+SCENES, STYLES, CAPTURES = SHARED / "data/scenes", SHARED / "data/styles", SHARED / "data/captures"
 SPLATELIER = Path(sys.executable).with_name("splatelier")
 
 
@@ -22,13 +22,13 @@ def yardstick() -> float:
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
-    """The median, after one run to warm up."""
+    """The median, after one run to warm up; with no repeats, that run."""
     times = []
     for _ in range(repeats + 1):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+    return statistics.median(times[1:] or times)
 
 
 def process(*command: object, repeats: int = 3) -> tuple[float, float]:

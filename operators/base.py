@@ -94,10 +94,10 @@ class PicksFiles:
 
 
 class Job(Operator):
-    """Subclasses write `steps`, which yields work and is sent each result.
+    """Subclasses write `work`, which yields what it waits for and is sent each result.
 
     Called from a script it runs to the end. From the interface it runs modally, and Esc cancels it.
-    The user works on between steps, so `steps` must keep no Blender data across a yield.
+    The user works on between steps, so `work` must keep no Blender data across a yield.
     """
 
     waiting_for: ClassVar[Pending | None] = None
@@ -106,7 +106,7 @@ class Job(Operator):
     shown: ClassVar[tuple[float, str]] = (0, "")  # on the progress bar
     share: tuple[float, str] | None = None  # a job of many steps shows this in place of each step's progress
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         raise NotImplementedError
 
     def winds_down(self) -> bool:
@@ -164,7 +164,7 @@ class Job(Operator):
         if Job.waiting_for:
             Job.waiting_for.cancel()
         Job.label = self.bl_label
-        Job.waiting_for, self._steps = None, self.steps()
+        Job.waiting_for, self._steps = None, self.work()
         Job.waiting_for = self._pending = next(self._steps, None)
         self._show()
         _redraw()

@@ -98,7 +98,7 @@ class RemoveFloaters(OnSplat, Job):
         ),
     }
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         obj, given = bpy.context.active_object, self.properties.is_property_set("percentile")
         if self.action == "SHOW" or (
             self.action == "REMOVE" and (given or attributes.MARKED not in obj.data.attributes)

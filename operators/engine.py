@@ -25,7 +25,7 @@ class InstallEngine(Job):
     bl_idname, bl_label, bl_options = "splatelier.install_engine", "Install Engine", set()
     __annotations__ = {"kind": EnumProperty(name="For", items=[("cpu", "CPU", ""), ("cuda", "CUDA", "")])}
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         if not (installer.is_bundled(self.kind) or bpy.app.online_access):
             raise SplatelierError("The engine must be downloaded: turn on Allow Online Access in Preferences > System")
         commands, engine = installer.commands(self.kind), None

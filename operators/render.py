@@ -89,7 +89,7 @@ class RenderPreview(Rendering):
         "filepath": path_property("Also write a .png, .jpg or .exr"),
     }
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         if path := self.filepath and path_of(self.filepath):
             check_picture_output(path)
         rgba = yield self.submit(self.camera(), path, set())
@@ -133,7 +133,7 @@ class RenderToFile(Rendering):
             return {"CANCELLED"}
         return {"FINISHED"}
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         path, render = path_of(self.filepath), bpy.context.scene.render
         check_picture_output(path, suffixes=STILLS + VIDEOS * (self.motion != "STILL"))
         if self.motion == "STILL":

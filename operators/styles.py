@@ -101,7 +101,7 @@ class TryAll(OnSplat, Job):
     bl_idname, bl_label, bl_options, changes_it = "splatelier.try_all", "Try All", set(), False
     __annotations__ = {"filepath": path_property("Also save the sheet as a .png")}
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         obj, images = bpy.context.active_object, library_images(bpy.context.scene)
         if not images:
             raise SplatelierError("Add some styles to the library first")

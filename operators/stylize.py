@@ -49,7 +49,7 @@ class Stylize(OnSplat, Job):
             return {"CANCELLED"}
         return super().invoke(context, event)
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         obj, is_file = bpy.context.active_object, self.style and self.style not in bpy.data.images
         layer = None if self.new_layer else active_layer(obj)
         settings = settings_from(StylizeSettings, obj.splatelier.settings, self)
@@ -135,7 +135,7 @@ class ShowStage(OnSplat, Job):
         )
     }
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         obj = bpy.context.active_object
         reference, settings = SplatReference(obj), settings_from(StylizeSettings, obj.splatelier.settings)
         drawing = yield engine().submit("draw_stage", splats=splats_to_paint(obj), settings=settings, stage=self.stage)

@@ -73,7 +73,7 @@ class Train(Job):
             source = replace(source, source="photos")
         return replace(settings, **{name: value for name, value in preset.items() if not given(name)}), source
 
-    def steps(self) -> Steps:
+    def work(self) -> Steps:
         (settings, source), path = self._settings(), self.filepath and path_of(self.filepath)
         if path:
             check_splat_output(path, Path(settings.scan))

@@ -12,7 +12,7 @@ from ..core.jobs import installer
 from ..core.jobs.engine import Engine
 
 ADDON = __name__.removesuffix(".scene.engine_access")
-_PACKAGES = ("torch", "numba", "pykdtree", "safetensors", "psutil")
+_PACKAGES = ("torch", "numba", "pykdtree", "safetensors", "psutil", "pycolmap", "sklearn")
 _running: list[Engine] = []
 
 

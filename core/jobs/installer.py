@@ -16,7 +16,7 @@ from .engine import child_options
 PINS = Path(__file__).parents[1] / "engine-requirements.txt"
 _WHEELS = Path(__file__).parents[2] / "wheels/engine"
 _READY = "ready.txt"
-_GIGABYTES = {"cpu": 1.4, "cuda": 6.0}  # on disk
+_GIGABYTES = {"cpu": 1.8, "cuda": 6.4}  # on disk
 
 
 def folder() -> Path:

@@ -97,7 +97,7 @@ def paused_job(style_file):
         style=str(style_file), new_layer=False, properties=SimpleNamespace(is_property_set=lambda name: False)
     )
     job._styles = lambda: Stylize._styles(job)
-    steps = Stylize.steps(job)
+    steps = Stylize.work(job)
     return steps, next(steps)
 
 

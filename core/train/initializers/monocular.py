@@ -21,8 +21,7 @@ Guesser = Callable[[View], Array]
 
 def monocular_points(capture: Capture, source: str, random: np.random.Generator, progress: Progress) -> Points:
     assert capture.points
-    is_files = Path(source).is_dir() and not Path(source, "config.json").is_file()
-    guess = _from_files(Path(source)) if is_files else _from_model(source)
+    guess = depth_guesser(source)
     tracks = observed_points(capture.sparse) if capture.sparse else {}
     chosen, maps, parts = typical_views(capture.views, _MOST_VIEWS), {}, []
     for done, view in enumerate(capture.views[index] for index in chosen):
@@ -60,6 +59,11 @@ def floater_votes(positions: Array, maps: dict[View, Array]) -> Array:
         seen = np.flatnonzero(view.camera.sees(u, v, z))
         votes[seen] += z[seen] < _FLOATER_DEPTH * depth[v[seen].astype(int) // 2, u[seen].astype(int) // 2]
     return votes
+
+
+def depth_guesser(source: str) -> Guesser:
+    is_files = Path(source).is_dir() and not Path(source, "config.json").is_file()
+    return _from_files(Path(source)) if is_files else _from_model(source)
 
 
 def _from_files(folder: Path) -> Guesser:
