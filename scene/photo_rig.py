@@ -47,8 +47,13 @@ def rig_viewpoints(context: bpy.types.Context, count: int) -> list[Viewpoint]:
     distance = radius / math.sin(_ANGLE / 2)
 
     def is_clear(outward: Vector) -> bool:
-        hit = context.scene.ray_cast(depsgraph, centre + distance * outward, -outward, distance=distance - radius)
-        return not hit[0] or hit[4].original in subject or hit[4].hide_render
+        """By most of five rays, since one cannot tell a floor from the face that rests on it."""
+        eye, turn, clear = centre + distance * outward, outward.to_track_quat("Z", "Y"), 0
+        for x, y in ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)):
+            ray = centre + turn @ Vector((x, y, 0)) * 0.8 * radius - eye
+            hit = context.scene.ray_cast(depsgraph, eye, ray.normalized(), distance=ray.length)
+            clear += not hit[0] or hit[4].original in subject or hit[4].hide_render
+        return clear >= 3
 
     def clear_directions(tried: int) -> list[Vector]:
         return list(filter(is_clear, map(Vector, sphere_points(tried))))

@@ -12,6 +12,7 @@ from ..progress import Progress
 from ..render.framing import framed
 from ..splats import Splats
 from ..train import processor
+from ..train.adam import Forces
 from ..train.captures.rendered import describe_renders
 from ..train.drawing import Drawing
 from ..train.loss import photometric
@@ -65,5 +66,4 @@ def warm_up_training(splats: Splats) -> None:
     model = Model.of(splats)
     drawing = Drawing(model.table, framed(splats, 40, 64, 64))
     pulls = photometric(drawing.picture, np.zeros((64, 64, 4), np.uint8))[2]
-    forces = (Schedule(1, 1, 0).rates(0), np.empty((0, 3), np.float32), 0.0, 0.0)
-    processor.update(model, drawing.seen, drawing.backward(pulls), forces)
+    processor.update(model, drawing.seen, drawing.backward(pulls), Forces(Schedule(1, 1, 0).rates(0)))

@@ -154,13 +154,11 @@ def _draw(
     upper, lower = pixel_span(rows[row, V], rows[row, REACH + 1], top, top + TILE - 1)
     for y in range(upper, lower + 1):
         for x in range(first, last + 1):
-            u, v = np.float32(x + 0.5), np.float32(y + 0.5)
-            alpha = splat_alpha(shape, u, v)
+            dx, dy = np.float32(x + 0.5) - rows[row, U], np.float32(y + 0.5) - rows[row, V]
+            alpha = splat_alpha(shape, dx, dy)
             if alpha < _FAINTEST:
                 continue
-            depth = (
-                rows[row, DEPTH] + rows[row, _SLOPE] * (u - rows[row, U]) + rows[row, _SLOPE + 1] * (v - rows[row, V])
-            )
+            depth = rows[row, DEPTH] + rows[row, _SLOPE] * dx + rows[row, _SLOPE + 1] * dy
             sheet, nearest, other = -1, rows[row, _GAP], heads[y - top, x - left]
             while other >= 0:
                 distance = abs(sums[other, _DEPTH] / sums[other, _WEIGHT] - depth)

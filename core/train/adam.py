@@ -1,19 +1,31 @@
 """Adam on one Gaussian, fused with its gradient. Only the Gaussians that a view shows are updated."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..kernels import inlined, matrix_of
-from ..render.projection import REACH, U, V, larger, smaller
+from ..render.projection import DEPTH, REACH, U, V, larger, smaller
 from .gradients import row_gradient
 from .model import ABSOLUTE_PULL, MEAN, OPACITY, PULL, QUAT, SCALE, SEEN, WARMTH
 
 _FIRST, _SECOND = np.float32(0.1), np.float32(0.001)  # one less Adam's betas
 _EPSILON = np.float32(1e-15)
+_CLEARING = 0.3  # of opacity's rate: how fast a Gaussian fades for being right in front of a camera
 MOST_OPACITY = 0.9999
+
+
+class Forces(NamedTuple):
+    """What moves a Gaussian in one step, beside its gradient."""
+
+    rates: Array  # Adam's, for each column of the table
+    shaking: Array = np.empty((0, 3), np.float32)  # rows of noise for the means
+    fading: float = 0.0  # the weight of opacity in the loss
+    shrinking: float = 0.0  # and of scale
+    near: float = 0.0  # what is nearer than this may be haze that suits one photo alone: it fades, and is slow to split
+    decay: float = 0.0  # of opacity's rate: how fast any Gaussian fades that the photos do not hold up
 
 
 @inlined
@@ -21,19 +33,21 @@ def update_row(model: Any, i: int, view: Any, forces: Any, terms: Array, step: A
     """`terms` and `step` are room for one channel's coefficients and for one row."""
     table, moments, tallies = model
     constants, rows, sums = view
-    rates, shaking, fading, shrinking = forces
+    rates, shaking, fading, shrinking, near, decay = forces
+    trust = (rows[i, DEPTH] / near) ** 2 if rows[i, DEPTH] < near else 1.0
     across, down = 0.5 * constants[4][4], 0.5 * constants[4][5]
     absolute = _length(sums[i, REACH] * across, sums[i, REACH + 1] * down)
     tallies[i, SEEN] += 1
     if absolute == 0 and fading == 0:  # hidden behind others
         return
-    tallies[i, PULL] += _length(sums[i, U] * across, sums[i, V] * down)
-    tallies[i, ABSOLUTE_PULL] += absolute
+    tallies[i, PULL] += trust * _length(sums[i, U] * across, sums[i, V] * down)
+    tallies[i, ABSOLUTE_PULL] += trust * absolute
     row_gradient(table, i, constants, rows, sums, terms, step)
     step[OPACITY] += fading * table[i, OPACITY] * (1 - table[i, OPACITY])
     for k in range(SCALE, QUAT):
         step[k] += shrinking * table[i, k]
     _adam(moments, tallies, i, rates, step)
+    step[OPACITY] += rates[OPACITY] * (_CLEARING * (1 - trust) + decay)
     _apply(table, i, step)
     if len(shaking) and table[i, OPACITY] < 0.1:
         _shake(table, i, shaking)

@@ -9,7 +9,7 @@ from ..kernels import kernel
 from ..render.backward import blend_backward
 from ..render.blending import blend
 from ..render.lanes import scratch
-from .adam import update_row
+from .adam import Forces, update_row
 from .gradients import project_row, row_gradient
 from .model import TERMS, Model
 
@@ -37,8 +37,8 @@ def _project(start: int, stop: int, table: Array, constants: Any, rows: Array) -
     return seen[:count]
 
 
-def update(model: Model, seen: Array, view: Any, forces: Any) -> None:
-    in_blocks(_update, len(seen), tuple(model), seen, view, forces, block=share_of(len(seen), 1024))
+def update(model: Model, seen: Array, view: Any, forces: Forces) -> None:
+    in_blocks(_update, len(seen), tuple(model), seen, view, tuple(forces), block=share_of(len(seen), 1024))
 
 
 @kernel

@@ -12,6 +12,7 @@ from ..axes import nearest_axis
 from ..ordering import spatial_order
 from ..render.projection import COLOUR
 from ..splats import Splats
+from .adam import Forces
 from .captures.capture import View, eyes, spread
 from .captures.photos import Photos, photo_up
 from .densifiers import BY_NAME
@@ -23,6 +24,7 @@ from .schedule import Schedule
 from .settings import TrainSettings
 
 _COARSE_FROM = 300  # photos whose longer side is under this are never halved
+_NEAR, _DECAY = 0.6, 0.05  # see Forces; the first is a share of the scene's distance
 
 
 def scene_distance(views: list[View], points: Array) -> float:
@@ -82,7 +84,8 @@ class Trainer:
         self._photos.expect(self._view_at(self.step + 1))
         drawing, photo = Drawing(self._model.table, view.camera, self._device), self._photos[view]
         loss, _, pulls = photometric(drawing.picture, photo.pixels, photo.mask, photo.has_alpha)
-        forces = (self.schedule.rates(self.step), *self._densifier.forces(self.count, self.step, random))
+        extra = self._densifier.forces(self.count, self.step, random)
+        forces = Forces(self.schedule.rates(self.step), *extra, near=_NEAR * self.distance, decay=_DECAY)
         self._device.update(self._model, drawing.seen, drawing.backward(pulls), forces)
         self.step += 1
         self.loss += (loss - self.loss) * (0.05 if self.loss else 1)

@@ -16,6 +16,7 @@ from splatelier.core.harmonics import SH_0, basis
 from splatelier.core.render.renderer import render
 from splatelier.core.rotations import matrix_entries
 from splatelier.core.train import processor
+from splatelier.core.train.adam import Forces
 from splatelier.core.train.drawing import Drawing
 from splatelier.core.train.loss import photometric
 from splatelier.core.train.model import ABSOLUTE_PULL, HARMONICS, MEAN, OPACITY, PULL, QUAT, SCALE, Model
@@ -155,7 +156,7 @@ def test_the_update_is_adam(pulls):
         always &= np.abs(gradient) > 1e-6
         adam.step()
         drawing = Drawing(model.table, CAMERA)
-        processor.update(model, drawing.seen, drawing.backward(pulls), (rates, np.empty((0, 3), "f4"), 0.0, 0.0))
+        processor.update(model, drawing.seen, drawing.backward(pulls), Forces(rates))
     expected = raw + scaled.detach() * torch.tensor(rates)
     expected[:, QUAT:OPACITY] = torch.nn.functional.normalize(expected[:, QUAT:OPACITY])
     assert always.mean() > 0.4
@@ -174,7 +175,7 @@ device = import_module("splatelier.core.train." + sys.argv[1])
 model = device.upload(Model.of(random_splats(30, degree=3)))
 drawing = Drawing(model.table, Camera.look_at((0, 0, -3), (0, 0, 0), (0, -1, 0), 30, 36, 12), device)
 pulls = np.random.default_rng(0).normal(size=(12, 36, 4)).astype("f4")
-forces = (np.full(64, 1e-3, "f4"), np.ones((3, 3), "f4"), 0.01, 0.01)
+forces = (np.full(64, 1e-3, "f4"), np.ones((3, 3), "f4"), 0.01, 0.01, 3.0, 0.05)
 device.update(model, drawing.seen, drawing.backward(pulls), forces)
 np.savez(sys.argv[1], picture=drawing.picture, **device.download(model)._asdict())
 """

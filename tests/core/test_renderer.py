@@ -167,12 +167,13 @@ from splatelier.core.train import cuda as training
 numba.cuda.dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(8, 0))
 constants = projection.setup(Camera.look_at((0, 0, -3), (0, 0, 0), (0, 1, 0), 40, 9, 9), np.eye(4), False, True)
 line, table, planes = (np.zeros((2,) * axes, "f4") for axes in (1, 2, 3))
+forces = (line, table, 0.0, 0.0, 0.0, 0.0)
 for kernel, arguments in (
     (kernels._project, (table, table, table, line, table, planes, constants, table, line.astype(bool))),
     (kernels._blend, (table, line.astype("i8"), line.astype("u4"), table, 1, planes, line)),
     (kernels._backward, (table, line.astype("i8"), line.astype("u4"), planes, planes, 1, table)),
     (training._project, (table, constants, table, line.astype(bool))),
-    (training._update, ((table, planes, table), line.astype("i8"), (constants, table, table), (line, table, 0.0, 0.0))),
+    (training._update, ((table, planes, table), line.astype("i8"), (constants, table, table), forces)),
 ):
     assert ".entry" in cuda.compile_ptx(kernel.py_func, tuple(map(typeof, arguments)), cc=(8, 0))[0]
 """

@@ -25,7 +25,7 @@ def _load(folder: Path) -> pycolmap.Reconstruction:
         raise SplatelierError(f"Cannot read the COLMAP model in {folder}: it lacks {' and '.join(missing)}")
     try:
         if suffix == ".bin":
-            _check_counts(folder)
+            _check_lengths(folder)
             return pycolmap.Reconstruction(folder)
         with tempfile.TemporaryDirectory() as clean:  # COLMAP takes no byte order mark and no tabs
             for file in folder.glob("*.txt"):
@@ -39,12 +39,16 @@ def _load(folder: Path) -> pycolmap.Reconstruction:
         ) from error
 
 
-def _check_counts(folder: Path) -> None:
-    """COLMAP reads on past a file's end."""
-    for name, least_bytes in zip(_PARTS, (40, 73, 51), strict=True):
-        file = folder / f"{name}.bin"
-        if file.stat().st_size < 8 + least_bytes * int(np.fromfile(file, "<u8", 1).sum()):
-            raise ValueError(f"{file.name} is too small for its count")
+def _check_lengths(folder: Path) -> None:
+    """COLMAP reads on past a file's end, and fills all memory with what it takes for a count."""
+    for name, fixed, each in (("images", 64, 24), ("points3D", 43, 8)):  # the bytes of a record, and of each item in it
+        data, at = (folder / f"{name}.bin").read_bytes(), 8
+        for _ in range(int.from_bytes(data[:8], "little")):
+            at = data.index(0, at + fixed) + 1 if name == "images" else at + fixed
+            if (at := at + 8 + each * int.from_bytes(data[at : at + 8], "little")) > len(data):
+                break
+        if at > len(data):
+            raise ValueError(f"{name}.bin is too small for its counts")
 
 
 def read(folder: Path, root: Path, photos: str) -> tuple[list[Shot], Points | None]:
