@@ -12,7 +12,7 @@ from typing import Any
 
 from measure import CAPTURES, SHARED, SPLATELIER, heading, process, row, seconds, yardstick
 
-from splatelier.core.train.captures import read_capture
+from splatelier.core.captures import read_capture
 from splatelier.core.train.initializers import first_points, first_splats
 from splatelier.core.train.settings import TrainSettings
 from splatelier.core.train.trainer import Trainer

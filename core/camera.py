@@ -52,6 +52,15 @@ class Camera:
         focal = height / 2 / math.tan(math.radians(fov) / 2)
         return cls(view, width, height, focal, focal, width / 2, height / 2, near=0.05 * distance)
 
+    def record(self) -> dict[str, Any]:
+        """As JSON values, for `from_record`."""
+        lens = {name: float(getattr(self, name)) for name in ("fx", "fy", "cx", "cy", "near")}
+        return {"view": self.view.tolist(), "width": int(self.width), "height": int(self.height), **lens}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Camera":
+        return cls(**record | {"view": np.array(record["view"], float)})
+
     @property
     def eye(self) -> Array:
         return np.linalg.inv(self.view)[:3, 3]

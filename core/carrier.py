@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import Array
 from .fingerprint import fingerprint
 from .harmonics import to_dc
+from .rules import WEIGHTED_SUM, as_sorted, rule_of
 from .splats import Splats
 
 
@@ -35,6 +36,7 @@ class Carrier:
 
     def painted(self, original: Splats, colours: Array, sheen: float = 0.0) -> Splats:
         """What the Mix modifier gives for one layer at full strength. `sheen` is the share of harmonics kept."""
+        original = original if rule_of(original) == WEIGHTED_SUM else as_sorted(original)
         faded = replace(original, harmonics=original.harmonics * np.float32(sheen) if sheen else original.harmonics[:0])
         if self.children is None:
             return replace(faded, dc=to_dc(colours))

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, floats, in_blocks
+from .errors import SplatelierError, note
 from .harmonics import COUNTS, to_colour, to_dc
+from .rules import IMAGE_BASED, WEIGHTED_SUM, as_sorted, rule_of
 
 MAX_SPLATS = 100_000_000
 _PER_POINT = ("means", "scales", "quats", "opacities", "dc")
@@ -18,8 +20,8 @@ _PER_POINT = ("means", "scales", "quats", "opacities", "dc")
 class Splats:
     """float32 arrays in activated form, in the coordinates of the file that they came from.
 
-    `meta` holds JSON values: "antialiased" (bool), "up" (an axis such as "-Y", if the file names one) and
-    "comments" (a PLY header's other lines).
+    `meta` holds JSON values: "antialiased" (bool), "up" (an axis such as "-Y", if the file names one),
+    "comments" (a PLY header's other lines) and "renderer" (see rules.py).
     """
 
     means: Array  # (n, 3)
@@ -86,6 +88,11 @@ def join(parts: Sequence[Splats]) -> Splats:
     """One splat of several. What a part lacks in harmonics or extras is zero; the first part's flags hold."""
     if len(parts) == 1:
         return parts[0]
+    if any(rule_of(part) == WEIGHTED_SUM for part in parts):
+        raise SplatelierError("A weighted-sum splat cannot be joined with others: convert it to sorted first")
+    if any(rule_of(part) == IMAGE_BASED for part in parts):
+        note("A joined splat has no photos, so the image-based one keeps only its base colours")
+    parts = list(map(as_sorted, parts))
     ends = np.cumsum([len(part) for part in parts])
     harmonics = np.zeros((max(len(part.harmonics) for part in parts), ends[-1], 3), np.float32)
     for part, end in zip(parts, ends, strict=True):

@@ -8,11 +8,16 @@ import numpy as np
 from .arrays import Array, floats, in_blocks
 from .harmonics import basis, transfer_matrix
 from .rotations import from_matrices, to_matrices, turned
+from .rules import carried
 from .splats import Splats
 
 
 def transformed(splats: Splats, matrix: Array) -> Splats:
     """The splats mapped by a (4, 4) affine matrix, which may mirror, stretch or shear."""
+    return carried(splats, _mapped(splats, matrix), matrix)
+
+
+def _mapped(splats: Splats, matrix: Array) -> Splats:
     linear, shift = np.asarray(matrix, float)[:3, :3], np.asarray(matrix, float)[:3, 3]
     if np.allclose(linear, np.eye(3), rtol=0, atol=1e-6):
         return replace(splats, means=splats.means + floats(shift))

@@ -15,16 +15,18 @@ from ..core.errors import SplatelierError
 from ..core.render.framing import centre_of, framed, orbit, subject_points
 from ..core.render.outputs import STILLS, VIDEOS, check_picture_output, is_video, numbered
 from ..core.render.settings import RenderSettings
+from ..core.rules import SORTED, WEIGHTED_SUM, rule_of
 from ..core.splats import Splats, join
+from ..core.train.settings import ConvertSettings
 from ..core.transform import transformed
 from ..scene.cameras import object_camera, render_size, viewport_camera
 from ..scene.engine_access import engine
-from ..scene.objects import original_splats, shown_splats
+from ..scene.objects import SplatReference, original_splats, present_splats, shown_splats, splats_to_paint
 from ..scene.pictures import set_image, show_image
 from ..scene.settings import path_property, properties_of, settings_from
 from ..scene.staging import may_change_with_time, stage
 from ..scene.viewing import use_true_colour
-from .base import SAVES_A_FILE, Job, Operator, Pending, Steps, path_of
+from .base import SAVES_A_FILE, Job, OnSplat, Operator, Pending, Steps, path_of
 
 PREVIEW = "Splat Preview"
 _VIEWS = [
@@ -171,6 +173,29 @@ class RenderToFile(Rendering):
         return [str(numbered(path, number)) for number in numbers]
 
 
+class ConvertRenderer(OnSplat, Job):
+    """Add a copy of the splat that is fitted for the other renderer, and hide this one. It needs no photos"""
+
+    bl_idname, bl_label, changes_it = "splatelier.convert_renderer", "Convert", False
+    __annotations__ = properties_of(ConvertSettings, options={"SKIP_SAVE"})
+
+    def work(self) -> Steps:
+        reference, splats = SplatReference(obj := bpy.context.active_object), shown_splats(bpy.context, obj)
+        settings, axis = settings_from(ConvertSettings, self), obj.splatelier.up_axis
+        if settings.renderer == "keep":
+            settings = replace(settings, renderer=SORTED if rule_of(splats) == WEIGHTED_SUM else WEIGHTED_SUM)
+        splats = replace(splats, meta=splats.meta | {"up": splats_to_paint(obj).meta["up"]})
+        fitted = yield engine().submit("training.convert", splats=splats, settings=settings)
+        obj = reference.unchanged()
+        copy = present_splats(bpy.context, [(f"{obj.name} {settings.renderer.title()}", fitted, axis)])
+        copy.matrix_world, copy.splatelier.baked_turn, obj.hide_render = (
+            obj.matrix_world,
+            obj.splatelier.baked_turn,
+            True,
+        )
+        obj.hide_set(True)
+
+
 class UseTrueColour(Operator):
     """Set the scene's view transform to Standard, so that the viewport and F12 show a splat's own colours"""
 
@@ -180,4 +205,4 @@ class UseTrueColour(Operator):
         use_true_colour(context.scene)
 
 
-CLASSES = (RenderPreview, RenderToFile, UseTrueColour)
+CLASSES = (RenderPreview, RenderToFile, ConvertRenderer, UseTrueColour)

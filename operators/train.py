@@ -13,8 +13,9 @@ from bpy.props import EnumProperty
 from ..core.axes import up_axis
 from ..core.errors import SplatelierError
 from ..core.files import make_folder
-from ..core.formats import check_splat_output, write_splats
+from ..core.formats import check_holds, check_splat_output, write_splats
 from ..core.jobs.engine import Engine
+from ..core.rules import IMAGE_BASED
 from ..core.splats import Splats
 from ..core.train.settings import PRESETS, SourceSettings, TrainSettings
 from ..scene.cameras import add_cameras
@@ -77,6 +78,9 @@ class Train(Job):
         (settings, source), path = self._settings(), self.filepath and path_of(self.filepath)
         if path:
             check_splat_output(path, Path(settings.scan))
+            check_holds(path, settings.renderer)
+        if settings.renderer == IMAGE_BASED and source.source != "photos" and not source.keep_renders:
+            raise SplatelierError("An image-based splat needs its renders: choose a folder for them with Keep In")
         if source.source == "photos" and not source.capture:
             raise SplatelierError("Choose a capture first")
         with ExitStack() as stack:

@@ -3,9 +3,11 @@
 import bpy
 
 from ..core.axes import AXES
+from ..core.rules import IMAGE_BASED, SORTED, WEIGHTED_SUM
 from ..operators.base import Job
 from ..scene.attributes import MARKED
 from ..scene.display import AS_POINTS, LIT, PERCENTAGE
+from ..scene.file_info import trained_for
 from ..scene.modifiers import DISPLAY, find_modifier, input_property
 from .sidebar import SplatPanel
 
@@ -55,9 +57,29 @@ class SPLATELIER_PT_render(SplatPanel, bpy.types.Panel):
         row.operator("splatelier.render_preview", icon="RENDER_STILL").view = "CAMERA"
         row.operator("splatelier.render_preview", text="", icon="VIEW3D").view = "VIEWPORT"
         column.operator_menu_enum("splatelier.render_to_file", "motion", icon="RENDER_ANIMATION")
+        _draw_renderer(layout, context)
         layout.prop(context.scene.splatelier.render, "frames", text="Turntable")
         layout.prop(context.scene.splatelier.render, "antialiasing")
         layout.prop(context.scene.splatelier.render, "device")
+
+
+def _draw_renderer(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    obj, settings = context.active_object, context.scene.splatelier.render
+    layout.prop(settings, "renderer")
+    if (rule := trained_for(obj)) != SORTED:
+        lines = [f"This splat is {rule}.", "The viewport and F12 only", "approximate it: use Render Preview."]
+        if rule == IMAGE_BASED and any(layer.made_with for layer in obj.splatelier.layers):
+            lines = ["While paint shows, this splat", "is drawn without its photos."]
+        column = layout.box().column(align=True)
+        for index, line in enumerate(lines):
+            column.label(text=line, icon="BLANK1" if index else "INFO")
+    if rule == IMAGE_BASED or settings.photos:
+        layout.prop(settings, "photos", placeholder="Where they were")
+    row = layout.row()
+    row.enabled = not Job.waiting_for
+    row.operator(
+        "splatelier.convert_renderer", text=f"Convert to {'Sorted' if rule == WEIGHTED_SUM else 'Weighted Sum'}"
+    )
 
 
 CLASSES = (SPLATELIER_PT_tidy, SPLATELIER_PT_render)

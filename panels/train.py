@@ -2,12 +2,15 @@
 
 import bpy
 
+from ..core.rules import IMAGE_BASED, WEIGHTED_SUM
 from ..core.train.settings import PRESETS
 from ..operators.base import Job
 from ..operators.engine import draw_install_buttons
 from ..operators.train import Train
 from ..scene.engine_access import engine_python
 from .sidebar import Form
+
+_OF_RENDERERS = {WEIGHTED_SUM: ("weight",), IMAGE_BASED: ("exposure",)}
 
 
 class SPLATELIER_PT_train(Form, bpy.types.Panel):
@@ -32,6 +35,9 @@ class SPLATELIER_PT_train(Form, bpy.types.Panel):
             chosen = all(getattr(settings, key) == value for key, value in values.items())
             row.operator("splatelier.use_train_preset", text=name.title(), depress=chosen).preset = name
         layout.prop(settings, "steps")
+        layout.prop(settings, "renderer")
+        for name in _OF_RENDERERS.get(settings.renderer, ()):
+            layout.prop(settings, name)
         if engine_python() is None:
             draw_install_buttons(layout)
             return

@@ -15,6 +15,7 @@ from ..core.transform import transformed
 from . import attributes
 from .animation import is_animated
 from .carriers import own_carrier
+from .file_info import set_file_info
 from .mix import build_mix
 from .modifiers import DISPLAY, find_modifier, switched_off
 from .objects import original_splats, own_data, selected_alone, shown_splats
@@ -37,7 +38,8 @@ def apply_transform(obj: bpy.types.Object) -> None:
         raise SplatelierError(f"The transform of {obj.name} is animated, so it would be applied twice")
     matrix = np.array(basis)
     obj.splatelier.baked_turn = basis.decompose()[1] @ obj.splatelier.baked_turn
-    attributes.put_splats(own_data(obj), transformed(original_splats(obj), matrix))
+    attributes.put_splats(own_data(obj), moved := transformed(original_splats(obj), matrix))
+    set_file_info(obj, meta=moved.meta)
     if obj.splatelier.carrier and attributes.has_splats(obj.splatelier.carrier.data):
         matrix[:3, 3] = 0  # children keep offsets, not positions
         carrier = own_carrier(obj)

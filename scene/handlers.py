@@ -1,8 +1,11 @@
 """What we put right after Blender has loaded or changed something."""
 
+from pathlib import Path
+
 import bpy
 
 from .display import build_display, is_for_another_blender
+from .file_info import note_photos
 from .masks import mask_frame
 from .modifiers import MIX, find_modifier, get_input, set_input
 
@@ -25,7 +28,15 @@ def keep_mask_frames(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> 
                     set_input(mix, layer.mask_frame_input, mask_frame(obj, layer))
 
 
+@bpy.app.handlers.persistent
+def keep_photos_relative(path: str, *_: object) -> None:
+    for obj in bpy.data.objects:
+        if path and not obj.library:
+            note_photos(obj, Path(path))
+
+
 _HANDLERS = {
+    "save_pre": keep_photos_relative,
     "load_post": rebuild_displays,
     "blend_import_post": rebuild_displays,
     "depsgraph_update_post": keep_mask_frames,

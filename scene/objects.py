@@ -1,6 +1,5 @@
 """Splat objects: making one, and reading what it holds and what it shows."""
 
-import json
 import secrets
 import zlib
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from ..core.formats import ply
 from ..core.splats import Splats
 from . import attributes
 from .display import build_display
+from .file_info import file_info, meta_of, set_file_info
 from .modifiers import DISPLAY, find_modifier, switched_off
 from .viewing import show_in_colour
 
@@ -118,10 +118,8 @@ def _fill(obj: bpy.types.Object, splats: Splats) -> None:
     )
     number_points(obj)
     extras = {short: (name, splats.extras[name].dtype.str) for short, name in names.items()}
-    obj.splatelier.version, obj.splatelier.file_info = (
-        FORMAT_VERSION,
-        json.dumps({"meta": splats.meta, "extras": extras}),
-    )
+    obj.splatelier.version = FORMAT_VERSION
+    set_file_info(obj, meta=splats.meta, extras=extras)
     build_display(obj)
 
 
@@ -212,9 +210,9 @@ def _read(obj: bpy.types.Object, data: bpy.types.ID, bare: bool) -> Splats:
         return ply.decode(unstructured_to_structured(table, names=list(columns)), list(columns))
     if not attributes.has_splats(data):
         raise SplatelierError(f"A modifier on {obj.name} has removed its splat attributes")
-    splats, info = attributes.get_splats(data, bare), json.loads(obj.splatelier.file_info or "{}")
+    splats, info = attributes.get_splats(data, bare), file_info(obj)
     extras = {}
     for short, values in splats.extras.items():
         name, kind = info.get("extras", {}).get(short, (short, values.dtype))
         extras[name] = values.astype(kind, copy=False)
-    return replace(splats, extras=extras, meta=info.get("meta", {}))
+    return replace(splats, extras=extras, meta=meta_of(obj))

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..errors import SplatelierError, note
 from ..files import check_output, whole_file
+from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, as_sorted, rule_of
 from ..splats import Splats
 from .checks import FormatError
 
@@ -92,15 +93,28 @@ def check_splat_output(path: Path, *inputs: Path) -> ModuleType:
         raise SplatelierError(f"Cannot write {path}: {error}") from error
 
 
+def _holds_rules(path: Path) -> bool:
+    return _module(path, WRITERS).__name__.endswith(".ply")
+
+
+def check_holds(path: Path, rule: str) -> None:
+    if rule == WEIGHTED_SUM and not _holds_rules(path):
+        raise SplatelierError(
+            f"Cannot write {path}: only plain .ply holds a weighted-sum splat. Convert it to the sorted renderer first"
+        )
+
+
 def write_splats(splats: Splats, path: Path | str) -> None:
     """The file is written whole or not at all. What its format cannot hold is named in a note."""
-    module = check_splat_output(Path(path))
+    module, rule = check_splat_output(Path(path)), rule_of(splats)
+    check_holds(Path(path), rule)
+    is_plain = rule == SORTED or not _holds_rules(Path(path))
     try:
         with whole_file(Path(path)) as partial, partial.open("wb") as file:
-            losses = module.write(splats, file)
+            losses = module.write(as_sorted(splats) if is_plain else splats, file)
     except FormatError as error:
         raise SplatelierError(f"Cannot write {path}: {error}") from error
-    if losses:
+    if losses := losses + ["the detail from the photos"] * (is_plain and rule == IMAGE_BASED):
         note(f"{Path(path).name}: this format cannot hold {', '.join(losses)}")
 
 

@@ -17,6 +17,7 @@ from . import compressed_ply
 from .checks import FormatError
 from .coding import empty_splats, log_scales, logit, sigmoid
 from .ply_file import BinaryRows, PlyFile, comments_of
+from .ply_rule import read_rule, rule_elements
 
 _MEANS, _DC, _OPACITY = ["x", "y", "z"], ["f_dc_0", "f_dc_1", "f_dc_2"], ["opacity"]
 _SCALES, _QUATS = ["scale_0", "scale_1", "scale_2"], ["rot_0", "rot_1", "rot_2", "rot_3"]
@@ -29,7 +30,7 @@ def read(path: Path) -> Splats:
         if compressed_ply.is_compressed(ply):
             return replace(compressed_ply.decode(ply), meta=ply.meta())
         _check_kind(ply, names := ply.names("vertex"))
-        return replace(decode(ply.rows("vertex"), names), meta=ply.meta())
+        return replace(decode(ply.rows("vertex"), names), meta=ply.meta() | read_rule(ply, path.resolve().parent))
 
 
 def _rest_names(count: int) -> list[str]:
@@ -98,12 +99,14 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     layout[3:3] = [(name, extras[name].dtype.newbyteorder("<")) for name in normals]
     layout += [(name, values.dtype.newbyteorder("<")) for name, values in extras.items() if name not in normals]
     element = PlyElement.describe(np.broadcast_to(np.zeros(1, layout), len(splats)), "vertex")
-    file.write(PlyData([element], byte_order="<", comments=comments_of(splats)).header.encode() + b"\n")
+    rule = rule_elements(splats.meta, Path(file.name).parent)
+    file.write(PlyData([element, *rule], byte_order="<", comments=comments_of(splats)).header.encode() + b"\n")
     rows = np.empty(16 * _BLOCK, layout)
     for start in range(0, len(splats), len(rows)):
         count = min(len(rows), len(splats) - start)
         in_blocks(_encode_block, count, splats, extras, start, rows, block=_BLOCK)
         file.write(rows[:count].data)
+    file.writelines(one.data.tobytes() for one in rule)
     return [f"the property {name!r}" for name in splats.extras if name not in extras]
 
 

@@ -9,12 +9,14 @@ import numpy as np
 from ..axes import up_axis, upright
 from ..camera import Camera, check_picture_size
 from ..errors import SplatelierError
-from ..formats import check_splat_output, read_splats, write_splats
+from ..formats import check_holds, check_splat_output, read_splats, write_splats
 from ..progress import Progress
 from ..render.framing import centre_of, framed, orbit, subject_points
 from ..render.settings import RenderSettings
+from ..rules import rule_of
 from ..splats import join
 from ..stylize.settings import StylizeSettings
+from ..train.settings import ConvertSettings
 from . import training_commands
 from .flags import add_settings, settings_from
 
@@ -77,9 +79,9 @@ def _render(args: argparse.Namespace, progress: Progress) -> None:
     splats = read_splats(args.input)
     up, target = args.up or upright(up_axis(splats))[2], args.target or centre_of(subject_points(splats))
     eye = args.eye or framed(splats, args.fov, args.size[0], args.size[1], up, turning).eye
-    camera, scene = Camera.look_at(eye, target, up, args.fov, *args.size), [(splats, np.eye(4))]
-    from ..render.shots import render_sequence, render_shot
+    from ..render.shots import adjusted, render_sequence, render_shot
 
+    camera, scene = Camera.look_at(eye, target, up, args.fov, *args.size), [(adjusted(splats, settings), np.eye(4))]
     if turning:
         cameras = orbit(camera, np.asarray(target), np.asarray(up), settings.frames)
         render_sequence(scene, cameras, args.output, settings, args.fps, progress)
@@ -90,12 +92,20 @@ def _render(args: argparse.Namespace, progress: Progress) -> None:
 def _declare_convert(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", type=Path, nargs="+", metavar="input", help="splats; several are joined")
     parser.add_argument("output", type=Path, help="its suffix sets the format")
+    add_settings(parser, ConvertSettings)
 
 
 def _convert(args: argparse.Namespace, progress: Progress) -> None:
-    """Convert a splat to another format, or join several."""
+    """Convert a splat to another format or another renderer, or join several."""
+    settings = settings_from(args, ConvertSettings)
     check_splat_output(args.output, *args.inputs)
-    write_splats(join([read_splats(path) for path in args.inputs]), args.output)
+    check_holds(args.output, settings.renderer)
+    splats = join([read_splats(path) for path in args.inputs])
+    if settings.renderer != "keep":
+        from ..train.conversion import convert
+
+        splats = convert(splats, settings, progress)
+    write_splats(splats, args.output)
 
 
 def _declare_info(parser: argparse.ArgumentParser) -> None:
@@ -109,6 +119,7 @@ def _info(args: argparse.Namespace, progress: Progress) -> None:
     facts = {
         "count": len(splats),
         "sh_degree": splats.sh_degree,
+        "renderer": rule_of(splats),
         "antialiased": splats.antialiased,
         "up": up_axis(splats),
         "min": [float(f"{axis.min():.7g}") for axis in splats.means.T if len(axis)],

@@ -14,11 +14,10 @@ from ..render.settings import RenderSettings
 from ..splats import Splats
 from ..stylize.recipe import Recipe
 from ..stylize.settings import StylizeSettings
-from ..train.settings import TrainSettings
+from ..train.settings import ConvertSettings, TrainSettings
 
-_RECORDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Camera, Carrier, Recipe, RenderSettings, Splats, StylizeSettings, TrainSettings)
-}
+_KINDS = (Camera, Carrier, ConvertSettings, Recipe, RenderSettings, Splats, StylizeSettings, TrainSettings)
+_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in _KINDS}
 
 
 def encode(message: dict[str, Any], folder: Path) -> bytes:

@@ -83,10 +83,10 @@ def render(
     progress: Progress,
 ) -> Array | None:
     """One frame, written to `path` if there is one. The last of a sequence also comes back, as RGBA bytes."""
-    from ..render.shots import render_shot
+    from ..render.shots import adjusted, render_shot
 
     progress(0.3, "Rendering")
-    _staged.update(changed)
+    _staged.update({name: adjusted(splats, settings) for name, splats in changed.items()})
     scene = [(_staged[name], model) for name, model in places]
     if is_last:
         _staged.clear()

@@ -11,15 +11,15 @@ from ..files import make_folder, user_folder
 from ..progress import Progress
 from ..render.framing import framed
 from ..splats import Splats
-from ..train import processor
+from ..train import conversion, processor
 from ..train.adam import Forces
-from ..train.captures.rendered import describe_renders
 from ..train.drawing import Drawing
 from ..train.loss import photometric
 from ..train.model import Model
+from ..train.rendered import describe_renders
 from ..train.run import Run
 from ..train.schedule import Schedule
-from ..train.settings import TrainSettings
+from ..train.settings import ConvertSettings, TrainSettings
 
 _PREVIEW_SPLATS = 150_000
 _runs: list[Run] = []  # an engine trains one splat in its life
@@ -36,9 +36,9 @@ def begin(capture: str, settings: TrainSettings, progress: Progress) -> None:
 def go_on(seconds: float, progress: Progress) -> Splats | None:
     """A light copy of the splat so far, or None when training is over."""
     _runs[0].go_on(progress, seconds)
-    if (trainer := _runs[0].trainer).is_done:
+    if _runs[0].trainer.is_done:
         return None
-    splats = trainer.splats(degree=0)
+    splats = _runs[0].sketch()
     return splats[np.argsort(-splats.opacities * splats.scales.prod(axis=1) ** (2 / 3))[:_PREVIEW_SPLATS]]
 
 
@@ -47,8 +47,8 @@ def finish(progress: Progress) -> dict[str, Any]:
     run, trainer = _runs[0], _runs[0].trainer
     progress(1, "Finishing")
     result = {
-        "splats": trainer.splats(),
-        "report": run.report(),
+        "splats": (splats := run.splats()),
+        "report": run.report(splats),
         "cameras": {view.shot.name: view.camera for view in run.capture.views + run.held_out},
         "distance": trainer.distance,
     }
@@ -60,6 +60,10 @@ def forget(progress: Progress) -> None:
     """Called once Blender has the finished splat."""
     if _runs[0].trainer.is_done:
         _runs[0].discard_checkpoint()
+
+
+def convert(splats: Splats, settings: ConvertSettings, progress: Progress) -> Splats:
+    return conversion.convert(splats, settings, progress)
 
 
 def warm_up_training(splats: Splats) -> None:

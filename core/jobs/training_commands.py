@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import SplatelierError
 from ..files import check_output, write_json
-from ..formats import check_splat_output, write_splats
+from ..formats import check_holds, check_splat_output, write_splats
 from ..progress import Progress
 from ..train.settings import StudySettings, TrainSettings
 from .flags import add_settings, settings_from
@@ -25,6 +25,7 @@ def _train(args: argparse.Namespace, progress: Progress) -> None:
     settings = settings_from(args, TrainSettings)
     inputs = [args.capture, Path(settings.scan), args.capture / "transforms.json"]
     check_splat_output(args.output, *inputs)
+    check_holds(args.output, settings.renderer)
     if args.report:
         check_output(args.report, *inputs)
         if args.report.resolve() == args.output.resolve():
@@ -34,10 +35,10 @@ def _train(args: argparse.Namespace, progress: Progress) -> None:
     run = Run(args.capture, settings, progress, args.output)
     check_output(args.output, *run.capture.sources)
     run.go_on(progress)
-    write_splats(run.trainer.splats(), args.output)
+    write_splats(splats := run.splats(), args.output)
     run.discard_checkpoint()
     if args.report or settings.holdout:
-        report = run.report()
+        report = run.report(splats)
         print(
             f"{report['psnr']:.2f} dB on {report['scored_on']}, {report['count']:,} splats, {report['seconds']:.0f} s"
         )

@@ -27,8 +27,10 @@ _CLEAR, _BEHIND, _PULLS = 0, WIDTH, 2 * WIDTH
 
 
 @inlined
-def exponent_pull(alpha: Any, weight: Any, worth: Any, behind: Any) -> Any:
+def exponent_pull(alpha: Any, weight: Any, worth: Any, behind: Any, summing: bool) -> Any:
     """The gradient of alpha's logarithm: what the splat adds, less what it hides."""
+    if summing:
+        return weight * (worth + behind)
     one = np.float32(1)
     return (weight * worth - behind * alpha / (one - alpha)) * (np.float32(MOST_ALPHA - 1e-6) >= alpha)
 
@@ -47,13 +49,15 @@ def splat_pull(shape: Any, dx: Any, dy: Any, pull: Any, sums: Any) -> Any:
     )  # fmt: skip
 
 
-def blend_backward(rows: Array, tiles: Tiles, drawn: Array, picture: Array, pulls: Array) -> Array:
+def blend_backward(
+    rows: Array, tiles: Tiles, drawn: Array, picture: Array, pulls: Array, summing: bool = False
+) -> Array:
     """A gradient row for each of `rows`, given `pulls`, the gradient of the `picture` that `blend` made of them.
 
     Each tile entry is summed on its own, so no two threads share a place, and the result is the same on any number.
     """
     count, parts, sums = len(tiles.starts) - 1, aligned(len(tiles.entries), ROW, empty=True), aligned(len(rows), ROW)
-    in_blocks(_backward, count, rows, *tiles, drawn, picture, pulls, parts, block=share_of(count, 4))
+    in_blocks(_backward, count, rows, *tiles, drawn, picture, pulls, parts, summing, block=share_of(count, 4))
     in_blocks(_gather, len(rows), tiles.entries, drawn, parts, sums, block=max(1 << 16, -(-len(rows) // 2)))
     return sums
 
@@ -77,6 +81,7 @@ def _backward(
     picture: Array,
     pulls: Array,
     parts: Array,
+    summing: bool,
 ) -> None:
     stride = _PULLS + 3 * WIDTH
     state, batch, offsets = scratch(BLOCKS * stride), scratch(BATCH * ROW).reshape(BATCH, ROW), lane_offsets()
@@ -85,7 +90,7 @@ def _backward(
         while end > starts[tile] and not drawn[end - 1]:
             end -= 1
         if end > starts[tile]:
-            _begin(state, stride, picture, pulls, left, top)
+            _begin(state, stride, picture, pulls, left, top, summing)
         xs, ys = offsets[0] + left, offsets[1] + top
         for first in range(starts[tile], end, BATCH):
             count = min(BATCH, end - first)
@@ -101,22 +106,29 @@ def _backward(
                     block = trailing_zeros(blocks) & BLOCKS - 1
                     blocks &= blocks - 1
                     at, x, y = block * stride, dx + LEFTS[block], dy + TOPS[block]
-                    alpha, clear = splat_alpha(shape, x, y), load(state, at + _CLEAR)
+                    alpha, clear = splat_alpha(shape, x, y, summing), load(state, at + _CLEAR)
                     r, g = load(state, at + _PULLS), load(state, at + _PULLS + WIDTH)
                     b = load(state, at + _PULLS + 2 * WIDTH)
                     weight, worth = alpha * clear, r * red + g * green + b * blue
-                    behind = load(state, at + _BEHIND) - weight * worth
-                    store(state, at + _CLEAR, clear - weight)
-                    store(state, at + _BEHIND, behind)
-                    sums = splat_pull(shape, x, y, exponent_pull(alpha, weight, worth, behind), sums)
+                    behind = load(state, at + _BEHIND)
+                    if not summing:
+                        behind = behind - weight * worth
+                        store(state, at + _CLEAR, clear - weight)
+                        store(state, at + _BEHIND, behind)
+                    sums = splat_pull(shape, x, y, exponent_pull(alpha, weight, worth, behind, summing), sums)
                     colours = (colours[0] + weight * r, colours[1] + weight * g, colours[2] + weight * b)
                 store(parts, (first + i) * ROW, totals(sums + colours))
 
 
 @inlined
-def whole_worth(picture: Array, pulls: Array, x: int, y: int) -> float:
-    """What all of a pixel's splats are worth to the loss. Alpha counts as the light that none of them stops."""
+def whole_worth(picture: Array, pulls: Array, x: int, y: int, summing: bool) -> float:
+    """What all of a pixel's splats are worth to the loss. Alpha counts as the light that none of them stops.
+
+    In a sum, it is what one more unit of weight is worth.
+    """
     last = picture.shape[2] - 1
+    if summing:
+        return pulls[y, x, last]
     worth = pulls[y, x, last] * (picture[y, x, last] - np.float32(1))
     for channel in range(last):
         worth += pulls[y, x, channel] * picture[y, x, channel]
@@ -124,11 +136,11 @@ def whole_worth(picture: Array, pulls: Array, x: int, y: int) -> float:
 
 
 @inlined
-def _begin(state: Array, stride: int, picture: Array, pulls: Array, left: int, top: int) -> None:
+def _begin(state: Array, stride: int, picture: Array, pulls: Array, left: int, top: int, summing: bool) -> None:
     state[:] = 0
     for y in range(min(TILE, picture.shape[0] - top)):
         for x in range(min(TILE, picture.shape[1] - left)):
             at = place(x, y, stride)
-            state[at + _CLEAR], state[at + _BEHIND] = 1, whole_worth(picture, pulls, left + x, top + y)
+            state[at + _CLEAR], state[at + _BEHIND] = 1, whole_worth(picture, pulls, left + x, top + y, summing)
             for channel in range(3):
                 state[at + _PULLS + channel * WIDTH] = pulls[top + y, left + x, channel]

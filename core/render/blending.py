@@ -1,4 +1,7 @@
-"""Front-to-back alpha blending. `splat_alpha` serves blocks of 4 x 4 pixels here, and single pixels on CUDA."""
+"""Blending, front to back or as a plain sum. `splat_alpha` serves blocks of 4 x 4 pixels here, and pixels on CUDA.
+
+In a sum no splat hides another, and none has a ceiling. The last channel is then the sum of the weights.
+"""
 
 import math
 from typing import Any
@@ -15,7 +18,7 @@ from .tiles import TILE, Tiles
 
 MOST_ALPHA = 0.99
 OPAQUE = 1e-4  # a pixel that lets less light through is finished
-NO_LIMIT = np.empty((0, 0), np.float32)
+NO_LIMIT, NO_SHARES = np.empty((0, 0), np.float32), np.empty(0, np.float32)
 
 _CLEAR, _LIMIT, _SUMS = 0, WIDTH, 2 * WIDTH  # a block's state: light let through, depth limit, then each channel
 
@@ -26,22 +29,23 @@ def ellipse(rows: Array, slot: int) -> Any:
 
 
 @inlined
-def splat_alpha(shape: Any, dx: Any, dy: Any) -> Any:
+def splat_alpha(shape: Any, dx: Any, dy: Any, summing: bool = False) -> Any:
     """How much an `ellipse` covers a point that is (dx, dy) from its centre."""
     a, b, c, opacity = shape
     alpha, most = opacity * math.exp(dx * (a * dx + b * dy) + c * dy * dy), np.float32(MOST_ALPHA)
-    alpha = alpha - (alpha - most) * (alpha >= most)
+    if not summing:
+        alpha = alpha - (alpha - most) * (alpha >= most)
     return alpha * (alpha >= np.float32(LEAST_ALPHA))
 
 
-def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array) -> Array:
+def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array, summing: bool = False) -> Array:
     """Fill `picture`: (height, width, channels + 1), the rows' values from COLOUR on, and then alpha.
 
     Splats deeper than `limit` are hidden. `shares` gets each tile entry's sum of blending weights. Either may be empty.
     Returns the blocks that each entry was drawn on, which the backward pass takes.
     """
     count, drawn = len(tiles.starts) - 1, np.zeros(len(tiles.entries), np.int64)
-    in_blocks(_blend, count, rows, *tiles, limit, picture, shares, drawn, block=share_of(count, 4))
+    in_blocks(_blend, count, rows, *tiles, limit, picture, shares, drawn, summing, block=share_of(count, 4))
     return drawn
 
 
@@ -57,6 +61,7 @@ def _blend(
     picture: Array,
     shares: Array,
     drawn: Array,
+    summing: bool,
 ) -> None:
     channels = picture.shape[2] - 1
     stride = _SUMS + channels * WIDTH
@@ -81,11 +86,11 @@ def _blend(
                     block = trailing_zeros(blocks) & BLOCKS - 1
                     blocks &= blocks - 1
                     at = block * stride
-                    alpha = splat_alpha(shape, dx + LEFTS[block], dy + TOPS[block])
+                    alpha = splat_alpha(shape, dx + LEFTS[block], dy + TOPS[block], summing)
                     if limit.size:
                         alpha = alpha * (load(state, at + _LIMIT) >= batch[i, DEPTH])
                     clear = load(state, at + _CLEAR)
-                    weight = alpha * clear
+                    weight = alpha if summing else alpha * clear
                     share = share + weight
                     store(state, at + _CLEAR, clear - weight)
                     add(state, at + _SUMS, weight * red)
@@ -93,7 +98,8 @@ def _blend(
                     add(state, at + _SUMS + 2 * WIDTH, weight * blue)
                     for channel in range(3, channels):
                         add(state, at + _SUMS + channel * WIDTH, weight * batch[i, COLOUR + channel])
-                    unfinished &= ~(np.int64(bits_above(clear - weight, OPAQUE) == 0) << block)
+                    if not summing:
+                        unfinished &= ~(np.int64(bits_above(clear - weight, OPAQUE) == 0) << block)
                 if shares.size:
                     shares[first + i] = total(share)
             if not unfinished:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,3 +21,21 @@ class Frame:
 
     def over(self, grey: float) -> Array:
         return (self.colour + grey * (1 - self.alpha[..., None])).clip(0, 1)
+
+
+def stacked(frames: list[Frame]) -> Frame:
+    """Frames with geometry, laid over each other in each pixel's order of depth."""
+    if len(frames) == 1:
+        return frames[0]
+    colours, alphas, depths, normals = (
+        np.array([getattr(frame, name) for frame in frames]) for name in ("colour", "alpha", "depth", "normals")
+    )
+    order, clear = np.argsort(depths, axis=0), np.ones_like(alphas)
+    np.put_along_axis(clear, order[1:], np.cumprod(1 - np.take_along_axis(alphas, order[:-1], 0), axis=0), 0)
+    weights = clear * alphas
+    return Frame(
+        (clear[..., None] * colours).sum(axis=0),
+        weights.sum(axis=0),
+        (weights * depths).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-8),
+        unit((weights[..., None] * normals).sum(axis=0)),
+    )

@@ -1,19 +1,21 @@
-"""Render splats."""
+"""Render splats, each by its rule."""
 
 from collections.abc import Sequence
-from importlib import import_module
 
 import numpy as np
 
-from ..arrays import Array, floats, unit
+from ..arrays import Array
 from ..camera import Camera
+from ..errors import SplatelierError
+from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, rule_of
 from ..splats import Splats
-from . import blending, projection
-from .frame import Frame
-from .projection import COLOUR, DEPTH, NORMAL, ROW
-from .tiles import bin_into_tiles, depth_order
+from .frame import Frame, stacked
+from .rasterizer import Placed, rasterize, weighed
 
-Placed = tuple[Splats, Array]  # with the (4, 4) matrix that takes them into the world
+_HOW_TO_GET = {
+    WEIGHTED_SUM: "convert it, or train it so",
+    IMAGE_BASED: "train it so. A splat that was painted or recoloured has given up its photos",
+}
 
 
 def render(
@@ -24,32 +26,31 @@ def render(
     weights: bool = False,
     limit: Array | None = None,
     device: str = "cpu",
+    renderer: str = "auto",
 ) -> Frame:
-    """Colour and alpha; depth and normals if `geometry`; each splat's visible weight if `weights`.
+    """Colour and alpha; depth and normals if `geometry`; if `weights`, each splat's visible weight, drawn sorted.
 
     `limit` is a depth for each pixel, beyond which splats are hidden.
     """
-    projector, blender = [import_module(".cuda", __package__)] * 2 if device == "cuda" else (projection, blending)
     placed = [(scene, np.eye(4))] if isinstance(scene, Splats) else scene
-    count = sum(len(splats) for splats, _ in placed)
-    rows, sources = np.empty((count, ROW), np.float32), np.empty(count, np.int32)
-    seen, start = [np.empty(0, np.int64)], 0
-    for splats, model in placed:
-        constants = projection.setup(camera, model, splats.antialiased, geometry)
-        own = slice(start, start + len(splats))
-        seen.append(start + projector.project(splats, constants, rows[own], sources[own]))
-        if start:
-            sources[seen[-1]] += start
-        start = own.stop
-    slots = np.concatenate(seen)
-    tiles = bin_into_tiles(rows, depth_order(rows, slots), camera.width, camera.height)
-    picture = np.empty((camera.height, camera.width, (NORMAL + 3 if geometry else DEPTH) - COLOUR + 1), np.float32)
-    shares = np.zeros(len(tiles.entries) if weights else 0, np.float32)
-    blender.blend(rows, tiles, blending.NO_LIMIT if limit is None else floats(limit), picture, shares)
-    return Frame(
-        picture[..., :3],
-        picture[..., -1],
-        picture[..., DEPTH - COLOUR] / np.maximum(picture[..., -1], 1e-8) if geometry else None,
-        unit(picture[..., NORMAL - COLOUR : -1]) @ floats(camera.view[:3, :3]) if geometry else None,
-        np.bincount(sources[tiles.entries], shares, count) if weights else None,
-    )
+    rules = [rule_of(splats) for splats, _ in placed]
+    if renderer in _HOW_TO_GET and rules and renderer not in rules:
+        raise SplatelierError(f"The splat is no {renderer} model: {_HOW_TO_GET[renderer]}")
+    rules = [rule if renderer in ("auto", rule) and not weights else SORTED for rule in rules]
+    layers = [(rule, [one]) for rule, one in zip(rules, placed, strict=True) if rule != SORTED]
+    if SORTED in rules or not rules:
+        layers.append((SORTED, [one for rule, one in zip(rules, placed, strict=True) if rule == SORTED]))
+    geometry = geometry or len(layers) > 1
+
+    def draw(rule: str, parts: list[Placed]) -> Frame:
+        if rule == WEIGHTED_SUM:
+            background = parts[0][0].meta["renderer"]["background"]
+            return rasterize([weighed(parts[0], camera, device)], camera, geometry, False, limit, device, background)
+        frame = rasterize(parts, camera, geometry, weights, limit, device)
+        if rule == IMAGE_BASED and not camera.orthographic:
+            from .image_based.refining import refined
+
+            return refined(frame, *parts[0], camera, limit)
+        return frame
+
+    return stacked([draw(*layer) for layer in layers])

@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 
+from ..rules import RENDERERS
 from ..settings import Settings, setting
 
 
 @dataclass(frozen=True)
 class RenderSettings(Settings):
+    renderer: str = setting(
+        "auto",
+        "Renderer",
+        "How splats become pixels",
+        choices={"auto": "Each by the rule it was made for", **RENDERERS},
+    )
+    photos: str = setting(
+        "", "Photos", "The folder that an image-based splat's photos have moved to", subtype="DIR_PATH"
+    )
     antialiasing: str = setting(
         "file",
         "Antialiasing",

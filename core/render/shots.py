@@ -7,21 +7,30 @@ from pathlib import Path
 from ..arrays import Array
 from ..camera import Camera
 from ..progress import Progress, silent
+from ..rules import IMAGE_BASED, rule_of, with_parameters
+from ..splats import Splats
 from .frame import Frame
 from .occluders import mesh_depth
 from .outputs import is_video, needs_geometry, numbered, to_bytes, write_still, write_video
-from .renderer import Placed, render
+from .rasterizer import Placed
+from .renderer import render
 from .settings import RenderSettings
+
+
+def adjusted(splats: Splats, settings: RenderSettings) -> Splats:
+    """Once for a sequence, since an image-based splat keeps its photos only while it is the same object."""
+    if settings.antialiasing != "file":
+        splats = replace(splats, meta=splats.meta | {"antialiased": settings.antialiasing == "on"})
+    if settings.photos and rule_of(splats) == IMAGE_BASED:
+        splats = with_parameters(splats, folder=settings.photos)
+    return splats
 
 
 def render_shot(
     scene: Sequence[Placed], camera: Camera, settings: RenderSettings, geometry: bool, triangles: Array | None = None
 ) -> Frame:
-    if settings.antialiasing != "file":
-        flag = {"antialiased": settings.antialiasing == "on"}
-        scene = [(replace(splats, meta=flag), model) for splats, model in scene]
     limit = None if triangles is None or len(triangles) == 0 else mesh_depth(triangles, camera)
-    return render(scene, camera, geometry=geometry, limit=limit, device=settings.device)
+    return render(scene, camera, geometry=geometry, limit=limit, device=settings.device, renderer=settings.renderer)
 
 
 def render_sequence(

@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..kernels import inlined, matrix_of
 from ..render.projection import DEPTH, REACH, U, V, larger, smaller
 from .gradients import row_gradient
-from .model import ABSOLUTE_PULL, MEAN, OPACITY, PULL, QUAT, SCALE, SEEN, WARMTH
+from .model import ABSOLUTE_PULL, CAUTION, MEAN, OPACITY, PULL, QUAT, SCALE, SEEN, WARMTH
 
 _FIRST, _SECOND = np.float32(0.1), np.float32(0.001)  # one less Adam's betas
 _EPSILON = np.float32(1e-15)
@@ -48,6 +48,8 @@ def update_row(model: Any, i: int, view: Any, forces: Any, terms: Array, step: A
         step[k] += shrinking * table[i, k]
     _adam(moments, tallies, i, rates, step)
     step[OPACITY] += rates[OPACITY] * (_CLEARING * (1 - trust) + decay)
+    for k in range(SCALE, OPACITY):
+        step[k] *= 1 - table[i, CAUTION]
     _apply(table, i, step)
     if len(shaking) and table[i, OPACITY] < 0.1:
         _shake(table, i, shaking)
@@ -90,7 +92,7 @@ def _apply(table: Array, i: int, step: Array) -> None:
     square = np.float32(0)
     for k in range(QUAT, OPACITY):
         square += (table[i, k] - step[k]) * (table[i, k] - step[k])
-    for k in range(len(step)):
+    for k in range(table.shape[1]):
         table[i, k] -= step[k]
     for k in range(QUAT, OPACITY):
         table[i, k] /= math.sqrt(square)

@@ -8,11 +8,11 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from ..captures.capture import View
+from ..captures.photos import read_photo
 from ..errors import SplatelierError
 from ..files import whole_file
 from ..fingerprint import fingerprint
-from .captures.capture import View
-from .captures.photos import read_photo
 from .model import Model
 from .settings import TrainSettings
 from .trainer import Trainer
@@ -33,9 +33,10 @@ def run_key(views: list[View], settings: TrainSettings) -> str:
 
 def save(trainer: Trainer, path: Path) -> None:
     state = {"version": FORMAT_VERSION, "step": trainer.step, "distance": trainer.distance, "cap": trainer.settings.cap}
+    own = {f"rule.{name}": values for name, values in trainer.rule.state().items()}
     with whole_file(path) as partial:
         try:
-            save_file(trainer.model._asdict(), partial, {"splatelier": json.dumps(state)})
+            save_file(trainer.model._asdict() | own, partial, {"splatelier": json.dumps(state)})
         except SafetensorError as error:
             raise OSError(str(error)) from error
 
@@ -47,6 +48,11 @@ def load(path: Path, views: list[View], settings: TrainSettings) -> Trainer:
             if state["version"] > FORMAT_VERSION:
                 raise SplatelierError(f"{path} was saved by a newer Splatelier: update it")
             model = Model(*map(file.get_tensor, Model._fields)).rows(slice(None))
+            names = [name for name in file.keys() if name.startswith("rule.")]  # noqa: SIM118
+            own = {name.removeprefix("rule."): file.get_tensor(name) for name in names}
     except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
         raise SplatelierError(f"Cannot resume from {path} ({error}): delete it to start again") from error
-    return Trainer(views, model, replace(settings, cap=state["cap"]), state["distance"], state["step"])
+    trainer = Trainer(views, model, replace(settings, cap=state["cap"]), state["distance"])
+    trainer.step = state["step"]
+    trainer.rule.restore(own)
+    return trainer

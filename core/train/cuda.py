@@ -12,6 +12,7 @@ from .gradients import project_row
 from .model import COLUMNS, TERMS, Model
 
 __all__ = ["blend", "blend_backward", "download", "project", "update", "upload"]
+_MOST_COLUMNS = COLUMNS + TERMS
 
 
 def upload(model: Model) -> Model:
@@ -23,18 +24,18 @@ def download(model: Any) -> Model:
     return Model(*(array.copy_to_host() for array in model))
 
 
-def project(table: Array, constants: Any, rows: Array) -> Array:
+def project(table: Array, constants: Any, weighing: Any, rows: Array) -> Array:
     seen, on_device = cuda.device_array(len(table), np.bool_), cuda.device_array_like(rows)
-    _project[spread_over(len(table))](table, constants, on_device, seen)
+    _project[spread_over(len(table))](table, constants, weighing, on_device, seen)
     on_device.copy_to_host(rows)
     return np.flatnonzero(seen.copy_to_host())
 
 
 @cuda.jit
-def _project(table: Array, constants: Any, rows: Array, seen: Array) -> None:
+def _project(table: Array, constants: Any, weighing: Any, rows: Array, seen: Array) -> None:
     i, terms = cuda.grid(1), cuda.local.array(TERMS, np.float32)
     if i < len(seen):
-        seen[i] = project_row(table, i, constants, terms, rows)
+        seen[i] = project_row(table, i, constants, weighing, terms, rows)
 
 
 def update(model: Model, seen: Array, view: Any, forces: Any) -> None:
@@ -45,8 +46,8 @@ def update(model: Model, seen: Array, view: Any, forces: Any) -> None:
 
 @cuda.jit
 def _update(model: Any, seen: Array, view: Any, forces: Any) -> None:
-    index, terms, step = cuda.grid(1), cuda.local.array(TERMS, np.float32), cuda.local.array(COLUMNS, np.float32)
+    index, terms, step = cuda.grid(1), cuda.local.array(TERMS, np.float32), cuda.local.array(_MOST_COLUMNS, np.float32)
     if index < len(seen):
-        for k in range(COLUMNS):
+        for k in range(_MOST_COLUMNS):
             step[k] = 0
         update_row(model, seen[index], view, forces, terms, step)

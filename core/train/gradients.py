@@ -8,8 +8,24 @@ from ..arrays import Array
 from ..harmonics import SH_0
 from ..kernels import inlined, matrix_of
 from ..render import projection
-from ..render.projection import COLOUR, CONIC, DEPTH, U, V, basis_at, dot, larger, place_splat, ray_to, seen_centre
-from .model import HARMONICS, MEAN, OPACITY, QUAT, SCALE, TERMS
+from ..render.projection import (
+    COLOUR,
+    CONIC,
+    DEPTH,
+    NORMAL,
+    U,
+    V,
+    basis_at,
+    dot,
+    larger,
+    place_splat,
+    ray_to,
+    seen_centre,
+)
+from ..render.weighted_sum import depth_weight
+from .model import HARMONICS, MEAN, OPACITY, PLANE, QUAT, SCALE, TERMS, WEIGHT
+
+FACTOR, STEEPNESS = NORMAL, NORMAL + 1  # what a weighted sum's projected row keeps for its gradient
 
 
 @inlined
@@ -39,12 +55,17 @@ def _channel(table: Array, i: int, channel: int, terms: Array) -> Any:
 
 
 @inlined
-def project_row(table: Array, i: int, constants: Any, terms: Array, rows: Array) -> bool:
-    """As the renderer's `project_splat`. `terms` is room for TERMS numbers."""
+def project_row(table: Array, i: int, constants: Any, weighing: Any, terms: Array, rows: Array) -> bool:
+    """As the renderer's `splat_weight` and `project_splat`. `terms` is room for TERMS numbers."""
     centre, opacity = _triple(table, i, MEAN), np.float64(table[i, OPACITY])
+    if weighing[0]:
+        _fill_terms(ray_to(centre, constants), terms)
+        factor, (weight, steepness) = 1 + _channel(table, i, 3, terms), depth_weight(centre, constants, weighing)
+        opacity, rows[i, FACTOR], rows[i, STEEPNESS] = opacity * factor * weight, factor, steepness
     if not place_splat(centre, _triple(table, i, SCALE), _quat(table, i), opacity, constants, rows, i):
         return False
-    _fill_terms(ray_to(centre, constants), terms)
+    if not weighing[0]:
+        _fill_terms(ray_to(centre, constants), terms)
     for channel in range(3):
         rows[i, COLOUR + channel] = larger(0.5 + _channel(table, i, channel, terms), 0.0)
     return True
@@ -52,23 +73,34 @@ def project_row(table: Array, i: int, constants: Any, terms: Array, rows: Array)
 
 @inlined
 def row_gradient(table: Array, i: int, constants: Any, rows: Array, sums: Array, terms: Array, gradient: Array) -> None:
-    """Fill `gradient`, laid out as a row of the table, from the backward pass's `sums[i]`."""
-    _shape_gradient(table, i, constants, sums, gradient)
-    gradient[OPACITY] = sums[i, projection.OPACITY] * (np.float32(1) - table[i, OPACITY])
+    """Fill `gradient`, laid out as a row of the table, from the backward pass's `sums[i]`.
+
+    From NORMAL on, `sums[i]` has the gradient of the table's plane, if it has one.
+    """
+    is_weighted, opacity_pull = table.shape[1] > WEIGHT, sums[i, projection.OPACITY]
+    deeper = sums[i, DEPTH] - (opacity_pull * rows[i, STEEPNESS] / rows[i, DEPTH] if is_weighted else 0)
+    _shape_gradient(table, i, constants, sums, deeper, gradient)
+    gradient[OPACITY] = opacity_pull * (np.float32(1) - table[i, OPACITY])
+    for k in range(4):
+        gradient[PLANE + k] = sums[i, NORMAL + k]
     ray = ray_to(_triple(table, i, MEAN), constants)
     _fill_terms(ray, terms)
     red = sums[i, COLOUR] * np.float32(rows[i, COLOUR] > 0)
     green = sums[i, COLOUR + 1] * np.float32(rows[i, COLOUR + 1] > 0)
     blue = sums[i, COLOUR + 2] * np.float32(rows[i, COLOUR + 2] > 0)
+    factor = opacity_pull / rows[i, FACTOR] if is_weighted else np.float32(0)
+    for k in range(TERMS * is_weighted):
+        gradient[WEIGHT + k] = factor * terms[k]
     for k in range(TERMS):
         at, term = HARMONICS + k, terms[k]
         gradient[at], gradient[at + TERMS], gradient[at + 2 * TERMS] = red * term, green * term, blue * term
         terms[k] = red * table[i, at] + green * table[i, at + TERMS] + blue * table[i, at + 2 * TERMS]
-    x, y, z = _basis_slope(ray[0], ray[1], ray[2], terms)
-    along = dot(ray, x, y, z)
-    gradient[MEAN] += (x - along * ray[0]) * ray[3]
-    gradient[MEAN + 1] += (y - along * ray[1]) * ray[3]
-    gradient[MEAN + 2] += (z - along * ray[2]) * ray[3]
+    for k in range(TERMS * is_weighted):
+        terms[k] += factor * table[i, WEIGHT + k]
+    slope = _basis_slope(ray[0], ray[1], ray[2], terms)
+    along = dot(ray, slope[0], slope[1], slope[2])
+    for k in range(3):
+        gradient[MEAN + k] += (slope[k] - along * ray[k]) * ray[3] - table[i, PLANE + k] * sums[i, NORMAL + 3]
 
 
 @inlined
@@ -92,7 +124,7 @@ def _mix(a: float, first: Any, b: float, second: Any) -> Any:
 
 
 @inlined
-def _shape_gradient(table: Array, i: int, constants: Any, sums: Array, gradient: Array) -> None:
+def _shape_gradient(table: Array, i: int, constants: Any, sums: Array, deeper: float, gradient: Array) -> None:
     """Of the mean, the log scales and the quaternion, under a perspective camera."""
     right, down, forward, fx, fy = constants[0], constants[1], constants[2], constants[4][0], constants[4][1]
     _, shrink, u, v, slope_u, slope_v = seen_centre(_triple(table, i, MEAN), constants)
@@ -118,5 +150,5 @@ def _shape_gradient(table: Array, i: int, constants: Any, sums: Array, gradient:
     gradient[QUAT + 3] = 2 * (tz * w + tx * qy - ty * qx)
     pull_u, pull_v = sums[i, U] + tilt_u * (slope_u == u), sums[i, V] + tilt_v * (slope_v == v)
     sideways = _mix(pull_u * fx * shrink, right, pull_v * fy * shrink, down)
-    deeper = sums[i, DEPTH] - (pull_u * u + pull_v * v + growth) * shrink
+    deeper -= (pull_u * u + pull_v * v + growth) * shrink
     gradient[MEAN], gradient[MEAN + 1], gradient[MEAN + 2] = _mix(1.0, sideways, deeper, forward)

@@ -13,12 +13,11 @@ _RADIUS, _CHANNELS = 5, 4
 _BELL = np.exp(-(np.arange(-_RADIUS, _RADIUS + 1) ** 2) / (2 * 1.5**2))
 _WINDOW = floats(_BELL / _BELL.sum())
 _MARGIN = 2 * WIDTH  # zeros at each end of a row: the window's reach, rounded up to whole lanes
-_SSIM_SHARE = 0.2
 _DRAWN, _PHOTO, _MAPS, _WEIGHT = 0, 1, 2, 5  # the planes of the workspace
 NO_MASK = np.empty((0, 0), np.bool_)
 
 
-@lru_cache(1)
+@lru_cache(4)
 def _workspace(height: int, width: int, alpha_weight: float) -> Array:
     planes = aligned(_WEIGHT + 1, height + 2 * _RADIUS, -(-width * _CHANNELS // WIDTH) * WIDTH + 2 * _MARGIN)
     weights = np.array([1, 1, 1, alpha_weight]) / (3 * height * width)
@@ -26,7 +25,9 @@ def _workspace(height: int, width: int, alpha_weight: float) -> Array:
     return planes
 
 
-def photometric(picture: Array, photo: Array, mask: Array = NO_MASK, alpha: bool = False) -> tuple[float, float, Array]:
+def photometric(
+    picture: Array, photo: Array, mask: Array = NO_MASK, alpha: bool = False, ssim_share: float = 0.2
+) -> tuple[float, float, Array]:
     """The loss, SSIM, and the loss's gradient. `photo` is bytes or floats. Pixels outside a `mask` do not count.
 
     Alpha counts as much as a colour if `alpha`, and else not at all.
@@ -35,11 +36,11 @@ def photometric(picture: Array, photo: Array, mask: Array = NO_MASK, alpha: bool
     planes, block, pulls = _workspace(height, width, float(alpha)), share_of(height, 24), np.empty_like(picture)
     scale = np.float32(1 / 255 if photo.dtype == np.uint8 else 1)
     in_blocks(_stage, height, picture.reshape(height, -1), photo.reshape(height, -1), scale, mask, planes, block=block)
-    error, dissimilarity = np.sum(in_blocks(_compare, height, planes, block=block), axis=0)
-    in_blocks(_pull, height, planes, pulls.reshape(height, -1), block=block)
+    error, dissimilarity = np.sum(in_blocks(_compare, height, planes, ssim_share, block=block), axis=0)
+    in_blocks(_pull, height, planes, ssim_share, pulls.reshape(height, -1), block=block)
     if mask.size:
         pulls *= mask[..., None]
-    return (1 - _SSIM_SHARE) * error + _SSIM_SHARE * dissimilarity, 1 - dissimilarity, pulls
+    return (1 - ssim_share) * error + ssim_share * dissimilarity, 1 - dissimilarity, pulls
 
 
 @kernel
@@ -61,7 +62,7 @@ def _blur(values: Array, centre: int, stride: int) -> Any:
 
 
 @kernel
-def _compare(start: int, stop: int, planes: Array) -> tuple[float, float]:
+def _compare(start: int, stop: int, planes: Array, ssim_share: float) -> tuple[float, float]:
     """Sum both terms. Keep SSIM's derivatives by the blurred picture, its square and its product with the photo."""
     _, rows, length = planes.shape
     plane, lines, error, dissimilarity = rows * length, scratch(4 * length), 0.0, 0.0
@@ -84,7 +85,7 @@ def _compare(start: int, stop: int, planes: Array) -> tuple[float, float]:
             shape = 2 * (_blur(lines, 3 * length + at, _CHANNELS) - x * p) + 9e-4
             shape_scale = _blur(lines, 2 * length + at, _CHANNELS) - (x * x + p * p) + 9e-4
             weight, inverse = load(planes, _WEIGHT * plane + at), 1 / (light_scale * shape_scale)
-            ssim, pull = light * shape * inverse, weight * inverse * (-2 * _SSIM_SHARE)
+            ssim, pull = light * shape * inverse, weight * inverse * (-2 * ssim_share)
             store(
                 planes, _MAPS * plane + row + at, pull * (p * (shape - light) + x * ssim * (light_scale - shape_scale))
             )
@@ -97,7 +98,7 @@ def _compare(start: int, stop: int, planes: Array) -> tuple[float, float]:
 
 
 @kernel
-def _pull(start: int, stop: int, planes: Array, pulls: Array) -> None:
+def _pull(start: int, stop: int, planes: Array, ssim_share: float, pulls: Array) -> None:
     _, rows, length = planes.shape
     plane, lines = rows * length, scratch(4 * length)
     for y in range(start, stop):
@@ -107,7 +108,7 @@ def _pull(start: int, stop: int, planes: Array, pulls: Array) -> None:
                 store(lines, (index + 1) * length + at, _blur(planes, (_MAPS + index) * plane + row + at, length))
         for at in range(_MARGIN, length - _MARGIN, WIDTH):
             drawn, photo = load(planes, row + at), load(planes, plane + row + at)
-            pull = ((drawn >= photo) - (photo >= drawn)) * load(planes, _WEIGHT * plane + at) * (1 - _SSIM_SHARE)
+            pull = ((drawn >= photo) - (photo >= drawn)) * load(planes, _WEIGHT * plane + at) * (1 - ssim_share)
             pull = pull + _blur(lines, length + at, _CHANNELS) + drawn * _blur(lines, 2 * length + at, _CHANNELS)
             store(lines, at - _MARGIN, pull + photo * _blur(lines, 3 * length + at, _CHANNELS))
         for k in range(pulls.shape[1]):

@@ -9,9 +9,9 @@ from ..harmonics import COUNTS
 from ..splats import Splats
 
 # A row of the table. Values are in activated form, as in Splats; gradients are of log scales and of opacity's logit.
-MEAN, SCALE, QUAT, OPACITY, HARMONICS = 0, 3, 6, 10, 16
+MEAN, SCALE, QUAT, OPACITY, PLANE, CAUTION, HARMONICS = 0, 3, 6, 10, 11, 15, 16
 TERMS = 16  # coefficients of one colour channel; the channels follow each other
-COLUMNS = HARMONICS + 3 * TERMS
+COLUMNS = WEIGHT = HARMONICS + 3 * TERMS  # a weighted sum has TERMS more: a factor on the opacity, less 1
 # A row of the tallies: how far each of Adam's averages has warmed up, then sums since the last densification.
 WARMTH, PULL, ABSOLUTE_PULL, SEEN, TALLIES = 0, 2, 3, 4, 5
 
@@ -22,8 +22,8 @@ class Model(NamedTuple):
     tallies: Array  # (n, TALLIES)
 
     @classmethod
-    def of(cls, splats: Splats) -> "Model":
-        model = cls.blank(len(splats), COLUMNS)
+    def of(cls, splats: Splats, columns: int = COLUMNS) -> "Model":
+        model = cls.blank(len(splats), columns)
         model.means[:], model.scales[:], model.quats[:] = splats.means, splats.scales, splats.quats
         model.opacities[:], model.coefficients[0] = splats.opacities, splats.dc
         model.coefficients[1 : 1 + len(splats.harmonics)] = splats.harmonics[: TERMS - 1]

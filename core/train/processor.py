@@ -23,17 +23,19 @@ def upload(model: Model) -> Model:
 download = upload
 
 
-def project(table: Array, constants: Any, rows: Array) -> Array:
+def project(table: Array, constants: Any, weighing: Any, rows: Array) -> Array:
     """Fill the rows of the Gaussians that the camera sees, and return their indices."""
-    return np.concatenate(in_blocks(_project, len(table), table, constants, rows, block=share_of(len(table), 4096)))
+    return np.concatenate(
+        in_blocks(_project, len(table), table, constants, weighing, rows, block=share_of(len(table), 4096))
+    )
 
 
 @kernel
-def _project(start: int, stop: int, table: Array, constants: Any, rows: Array) -> Array:
+def _project(start: int, stop: int, table: Array, constants: Any, weighing: Any, rows: Array) -> Array:
     terms, seen, count = scratch(TERMS), np.empty(stop - start, np.int64), 0
     for i in range(start, stop):
         seen[count] = i
-        count += project_row(table, i, constants, terms, rows)
+        count += project_row(table, i, constants, weighing, terms, rows)
     return seen[:count]
 
 

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 import psutil
 
+from ..axes import nearest_axis
+from ..captures import read_capture
+from ..captures.capture import Capture, View
+from ..captures.photos import CACHE_BYTES, photo_up
 from ..errors import SplatelierError, note
 from ..progress import Progress, part, silent
 from ..render.renderer import render
+from ..rules import SORTED, as_sorted, rule_of
 from ..splats import Splats
 from . import checkpoints
-from .captures import read_capture
-from .captures.capture import Capture, View
-from .captures.photos import CACHE_BYTES
 from .initializers import first_points, first_splats, thinned
 from .scores import Metric, score
 from .settings import TrainSettings
@@ -31,18 +33,18 @@ def train(capture: Path | str, settings: TrainSettings | None = None, progress: 
     """A splat in the capture's coordinates."""
     run = Run(capture, settings or TrainSettings(), progress)
     run.go_on(progress)
-    return run.trainer.splats()
+    return run.splats()
 
 
 def automatic_cap(views: list[View], steps: int) -> int:
     """More pixels can tell more Gaussians apart, and more steps can settle more."""
     pixels = np.median([view.camera.width * view.camera.height for view in views])
-    return int(np.clip(round(pixels**0.75 * steps**0.75 / 45, -3), 5000, 3_000_000))
+    return int(np.clip(round(pixels**0.75 * steps**0.5 / 7.2, -3), 5000, 3_000_000))
 
 
-def scores_of(trainer: Trainer, views: list[View], **more: Metric) -> dict[str, float]:
+def scores_of(splats: Splats, trainer: Trainer, views: list[View], **more: Metric) -> dict[str, float]:
     """By the renderer that users have, not by the trainer's own drawing."""
-    return score(partial(render, trainer.splats()), list(map(trainer.clipped, views)), **more)
+    return score(partial(render, splats), list(map(trainer.clipped, views)), **more)
 
 
 class Run:
@@ -77,6 +79,17 @@ class Run:
             if now >= self._save_at:
                 self.save()
 
+    def splats(self) -> Splats:
+        return self._upright(self.trainer.splats())
+
+    def sketch(self) -> Splats:
+        return self._upright(self.trainer.rule.sketch(self.trainer.model))
+
+    def _upright(self, splats: Splats) -> Splats:
+        sample = self.capture.views[:: 1 + len(self.capture.views) // 20]
+        up = sum(photo_up(view.shot.photo) @ view.camera.view[:3, :3] for view in sample)
+        return replace(splats, meta=splats.meta | {"up": nearest_axis(np.asarray(up))})
+
     def status(self) -> str:
         trainer = self.trainer
         left = timedelta(seconds=round(self._pace * trainer.schedule.work_left(trainer.step)))
@@ -98,11 +111,13 @@ class Run:
         if self._checkpoint:
             self._checkpoint.unlink(missing_ok=True)
 
-    def report(self) -> dict[str, Any]:
-        """With no view held out, the scores are of up to 16 training views."""
+    def report(self, splats: Splats) -> dict[str, Any]:
+        """On the run's `splats`. With no view held out, the scores are of up to 16 training views."""
         views = self.held_out or self.capture.views[:: 1 + len(self.capture.views) // 16]
+        as_others_see_it = {} if rule_of(splats) == SORTED else scores_of(as_sorted(splats), self.trainer, views)
         return {
-            **scores_of(self.trainer, views),
+            **scores_of(splats, self.trainer, views),
+            **{f"sorted_{name}": value for name, value in as_others_see_it.items()},
             "scored_on": "held-out views" if self.held_out else "training views",
             "count": self.trainer.count,
             "seconds": time.monotonic() - self._began,
@@ -114,12 +129,21 @@ class Run:
         }
 
 
+def _room() -> int:
+    """How many Gaussians fit in memory."""
+    free = psutil.virtual_memory().available
+    return int(max(free - CACHE_BYTES, free / 2) // _BYTES_PER_GAUSSIAN)
+
+
+def affordable(cap: int) -> int:
+    if cap > _room():
+        raise SplatelierError(f"Training {cap:,} splats does not fit in the free memory; {_room():,} would")
+    return cap
+
+
 def _fresh_trainer(capture: Capture, settings: TrainSettings, progress: Progress) -> Trainer:
-    cap, free = settings.cap or automatic_cap(capture.views, settings.steps), psutil.virtual_memory().available
-    fitting = int(max(free - CACHE_BYTES, free / 2) // _BYTES_PER_GAUSSIAN)
-    if settings.cap > fitting:
-        raise SplatelierError(f"A cap of {cap:,} does not fit in {free / 1e9:.1f} GB of free memory; {fitting:,} would")
-    points = first_points(capture, settings, max(1, min(cap, fitting) // 2), progress)
-    cap = settings.cap or min(fitting, max(cap, len(points.positions) * 5 // 4))
+    cap = affordable(settings.cap) or min(automatic_cap(capture.views, settings.steps), _room())
+    points = first_points(capture, settings, max(1, cap // 2), progress)
+    cap = settings.cap or min(_room(), max(cap, len(points.positions) * 5 // 4))
     start = first_splats(thinned(points, cap, np.random.default_rng(settings.seed)), capture)
     return Trainer.starting(capture.views, start, replace(settings, cap=cap))

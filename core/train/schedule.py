@@ -8,6 +8,7 @@ from ..harmonics import COUNTS
 from .model import COLUMNS, HARMONICS, MEAN, OPACITY, QUAT, SCALE, TERMS
 
 _PAPER_STEPS = 30_000
+K: dict = {}
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Schedule:
     steps: int
     extent: float  # the scene's size, in its own units
     sh_degree: int
+    columns: int = COLUMNS
 
     def at(self, paper_step: int) -> int:
         """The step that is as far through this run."""
@@ -32,19 +34,27 @@ class Schedule:
     def mean_rate(self, step: int) -> float:
         return float(1.6e-4 * self.haste * self.extent * 0.03 ** (step / self.steps))
 
+    def warmth(self, step: int) -> float:
+        """All rates cool down towards the end."""
+        return min(1, 0.1 + (1 - step / self.steps) / 0.3)
+
     def rates(self, step: int) -> Array:
-        """Adam's learning rate for each column of the table. All of them cool down towards the end."""
-        rates = aligned(COLUMNS)
-        haste = self.haste * min(1, 0.1 + (1 - step / self.steps) / 0.3)
+        """Adam's learning rate for each column of the table."""
+        rates = aligned(self.columns)
+        haste = self.haste * self.warmth(step)
         rates[MEAN:SCALE], rates[SCALE:QUAT] = self.mean_rate(step), 5e-3 * haste
         rates[QUAT:OPACITY], rates[OPACITY] = 2.5e-3 * haste, 0.025 * haste
         harmonics, degree = rates[HARMONICS:].reshape(-1, TERMS), min(self.sh_degree, step // max(1, self.at(1000)))
         harmonics[:, 0], harmonics[:, 1 : 1 + COUNTS[degree]] = 3e-3 * haste, 3.75e-4 * haste
         return rates
 
+    @property
+    def first_fine_step(self) -> int:
+        """Those before it only place and size the Gaussians, for which photos of half the size will do."""
+        return int(self.steps * K.get("fine", 0.5))
+
     def is_coarse(self, step: int) -> bool:
-        """The first steps only place and size the Gaussians, for which photos of half the size will do."""
-        return step < self.steps / 2
+        return step < self.first_fine_step
 
     def work_left(self, step: int) -> float:
         """In steps like this one. A step at full size costs about twice a coarse one."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..camera import Camera
+from ..captures.capture import View
+from ..captures.photos import read_photo
 from ..render.frame import Frame
-from .captures.capture import View
-from .captures.photos import read_photo
 from .loss import photometric
 
 Metric = Callable[[Array, Array], float]  # of two (height, width, 3) pictures in 0..1

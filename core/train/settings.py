@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..rules import RENDERERS, SORTED, WEIGHTED_SUM
 from ..settings import Settings, like, setting
 from ..splats import MAX_SPLATS
 
@@ -43,6 +44,20 @@ class TrainSettings(Settings):
     cap: int = setting(
         0, "Cap", "The most Gaussians; 0 chooses by the steps and the photos' size", limits=(0, MAX_SPLATS)
     )
+    renderer: str = setting(SORTED, "Renderer", "The rule that the splat is trained for", choices=RENDERERS)
+    weight: str = setting(
+        "linear",
+        "Weight",
+        "How a weighted sum favours what is near",
+        choices={"direct": "Not at all", "exponential": "exp(-(depth / sigma) ^ beta)", "linear": "1 - depth / sigma"},
+    )
+    learn_weights: bool = setting(
+        True, "Learn Weights", "Learn a weighted sum's parameters, or keep their first values"
+    )
+    view_opacity: bool = setting(True, "View Opacity", "Let a weighted sum's opacities change with the view")
+    exposure: bool = setting(
+        False, "Match Exposure", "Give an image-based render the exposure of the nearest photo, if the photos' differ"
+    )
     sh_degree: int = setting(3, "Harmonics", "The degree of view-dependent colour", limits=(0, 3))
     scan: str = setting("", "Scan", "A point cloud in the capture's coordinates", subtype="FILE_PATH")
     depth_model: str = setting(
@@ -54,6 +69,20 @@ class TrainSettings(Settings):
     device: str = setting(
         "cpu", "Device", "Where training runs", choices={"cpu": "The processor", "cuda": "An NVIDIA GPU"}
     )
+
+
+@dataclass(frozen=True)
+class ConvertSettings(Settings):
+    renderer: str = setting(
+        "keep",
+        "Renderer",
+        "Fit a model for this rule to the splat's own renders",
+        choices={"keep": "Leave it as it is", **{name: RENDERERS[name] for name in (SORTED, WEIGHTED_SUM)}},
+    )
+    steps: int = setting(2000, "Steps", "Of the fit", limits=(1, 1_000_000))
+    longest_side: int = setting(512, "Longest Side", "Of the renders, in pixels", limits=(16, 4096))
+    seed: int = like(TrainSettings, "seed")
+    device: str = like(TrainSettings, "device")
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import pytest
 from PIL import Image
 from samples import psnr
 
+from splatelier.core.captures import read_capture
+from splatelier.core.captures.capture import eyes
+from splatelier.core.captures.clouds import read_cloud
+from splatelier.core.captures.photos import Photos, read_depth, read_photo
 from splatelier.core.errors import Note, SplatelierError
-from splatelier.core.train.captures import read_capture
-from splatelier.core.train.captures.capture import eyes
-from splatelier.core.train.captures.clouds import read_cloud
-from splatelier.core.train.captures.photos import Photos, read_depth, read_photo
 
 
 def edit(folder, change):

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from splatelier.core.captures import read_capture
+from splatelier.core.captures.photos import read_depth
 from splatelier.core.errors import SplatelierError
-from splatelier.core.train.captures import read_capture
-from splatelier.core.train.captures.photos import read_depth
 from splatelier.core.train.initializers import first_points
 from splatelier.core.train.initializers.alignment import aligned
 from splatelier.core.train.initializers.monocular import adaptive_samples, floater_votes

@@ -19,6 +19,7 @@ ORDER = [
     "core/stylize",
     "core/train",
     "core/render",
+    "core/captures",
     "core/formats",
     "core",
 ]

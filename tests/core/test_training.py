@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from samples import assert_same, random_splats
 
+from splatelier.core.captures import read_capture
 from splatelier.core.errors import Note
 from splatelier.core.formats import read_splats
 from splatelier.core.jobs.cli import main
 from splatelier.core.progress import silent
-from splatelier.core.train.captures import read_capture
 from splatelier.core.train.densifiers import BY_NAME
 from splatelier.core.train.densifiers.base import Round
 from splatelier.core.train.densifiers.mcmc import shared_among
@@ -32,11 +32,11 @@ def run(*arguments):
 @pytest.mark.parametrize("densify", DENSIFIERS)
 def test_each_densifier_learns_within_the_cap(capture, densify):
     job = Run(capture, TrainSettings(steps=400, cap=3000, holdout=8, densify=densify))
-    before, counts = job.report(), []
+    before, counts = job.report(job.splats()), []
     while not job.trainer.is_done:
         job.trainer.advance()
         counts.append(job.trainer.count)
-    assert job.report()["psnr"] > max(before["psnr"] + 5, 25)
+    assert job.report(job.splats())["psnr"] > max(before["psnr"] + 5, 25)
     assert max(counts) <= 3000 and (max(counts) > 1.2 * before["count"]) == (densify != "none")
 
 

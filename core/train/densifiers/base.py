@@ -26,6 +26,7 @@ class Round:
 class Densifier:
     schedule: Schedule
     cap: int
+    resets: bool = True  # opacities, now and then
     LAST_STEP: ClassVar[int] = 15_000
 
     def begin(self, model: Model) -> None:
@@ -59,7 +60,7 @@ class Densifier:
     def steps_since_reset(self, step: int) -> int:
         """Since opacities were last reset; negative before the first time."""
         period = 30 * self.schedule.every(100)
-        return step % period if step >= period else -1
+        return step % period if step >= period and self.resets else -1
 
 
 def _unless_none(kept: Array) -> Array:

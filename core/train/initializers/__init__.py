@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ...arrays import floats
+from ...captures.capture import Capture, Points, spread
+from ...captures.clouds import read_cloud
 from ...errors import SplatelierError, note
 from ...neighbours import neighbour_distances
 from ...progress import Progress, silent
 from ...splats import Splats
-from ..captures.capture import Capture, Points, spread
-from ..captures.clouds import read_cloud
 from ..settings import TrainSettings
 from .depth_maps import points_from_depth_maps
 from .volume import random_points
@@ -59,7 +59,7 @@ def _chosen(capture: Capture, settings: TrainSettings) -> str:
 
 
 def sparse_points(capture: Capture, progress: Progress = silent) -> Points:
-    from ..captures.posing import triangulate
+    from ...captures.posing import triangulate
 
     if (points := capture.points or triangulate(capture.views, progress)) is None:
         raise SplatelierError("The capture has no sparse points, and too few features match to make any")

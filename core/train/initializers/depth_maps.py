@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...arrays import Array
+from ...captures.capture import Points, View
+from ...captures.photos import read_depth, read_photo
 from ...errors import SplatelierError
-from ..captures.capture import Points, View
-from ..captures.photos import read_depth, read_photo
 
 
 def lifted(view: View, rows: Array, columns: Array, depths: Array) -> Points:

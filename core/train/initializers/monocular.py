@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ...arrays import Array, floats
+from ...captures.capture import Capture, Points, View, typical_views
+from ...captures.colmap import observed_points
+from ...captures.photos import read_depth, read_photo
 from ...errors import SplatelierError, needs_extra
 from ...progress import Progress
-from ..captures.capture import Capture, Points, View, typical_views
-from ..captures.colmap import observed_points
-from ..captures.photos import read_depth, read_photo
 from .alignment import aligned
 from .depth_maps import lifted
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...arrays import Array, floats, in_blocks
 from ...camera import Camera
+from ...captures.capture import Capture, Points, View, nearest_views, typical_views
+from ...captures.photos import Photos
 from ...kernels import inlined, kernel
 from ...progress import Progress
-from ..captures.capture import Capture, Points, View, nearest_views, typical_views
-from ..captures.photos import Photos
 from .depth_maps import lifted
 from .volume import subject_distance
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..captures.capture import Points, View, eyes, spread
+from ...captures.capture import Points, View, eyes, spread
 from .depth_maps import lifted
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import lengths
+from ...captures.capture import Capture, View, pose_features
 from ...errors import SplatelierError
-from ..captures.capture import Capture, View, pose_features
 from ..settings import DENSIFIERS, INITIALIZERS, StudySettings
 
 SIZES, NOISES, CAPS = (0.0, 0.5, 0.75, 1.0), (0.0, 0.01, 0.1), (0.75, 1.0, 1.25)

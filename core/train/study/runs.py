@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ...captures import read_capture
+from ...captures.capture import Points, spread
 from ...errors import SplatelierError
 from ...files import make_folder, whole_file, write_json
 from ...progress import Progress, part, silent
-from ..captures import read_capture
-from ..captures.capture import Points, spread
 from ..checkpoints import run_key
 from ..initializers import first_points, first_splats, thinned
 from ..lpips import load_weights, lpips
@@ -85,10 +85,10 @@ class Study:
             progress(trainer.step / self.settings.steps, trial.name)
             trainer.advance()
         found = {**trial._asdict(), "start": len(start), "count": trainer.count, "seconds": time.monotonic() - began}
-        more = {"lpips": lpips} if self.settings.lpips else {}
+        splats, more = trainer.splats(), {"lpips": lpips} if self.settings.lpips else {}
         return found | {
-            "on": scores_of(trainer, self.on_path, **more),
-            "off": scores_of(trainer, self.off_path, **more),
+            "on": scores_of(splats, trainer, self.on_path, **more),
+            "off": scores_of(splats, trainer, self.off_path, **more),
         }
 
 

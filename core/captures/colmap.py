@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pycolmap
 
-from ...arrays import Array
-from ...errors import SplatelierError
+from ..arrays import Array
+from ..errors import SplatelierError
 from .capture import Points, Shot
 
 pycolmap.logging.minloglevel = pycolmap.logging.FATAL.value  # its failures reach us as exceptions

@@ -1,14 +1,15 @@
 """Posed photos, whatever files they came from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, lengths
-from ...camera import Camera
-from ...errors import SplatelierError
+from ..arrays import Array, lengths
+from ..camera import Camera
+from ..errors import SplatelierError
 
 
 class Points(NamedTuple):
@@ -45,6 +46,12 @@ class View:
 
     def resized(self, width: int, height: int) -> "View":
         return replace(self, camera=self.camera.resized(width, height))
+
+    @cached_property
+    def halved(self) -> "View":
+        """Unless it is small already."""
+        width, height = self.camera.width, self.camera.height
+        return self if max(width, height) < 300 else self.resized(width // 2, height // 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pycolmap
 
-from ...camera import FROM_OPENGL
-from ...errors import SplatelierError
+from ..camera import FROM_OPENGL
+from ..errors import SplatelierError
 from .capture import Shot
 from .photos import photo_size
 

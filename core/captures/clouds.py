@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import SplatelierError, needs_extra
-from ...formats.checks import FormatError
-from ...formats.ply_file import PlyFile
-from ...harmonics import to_colour
+from ..errors import SplatelierError, needs_extra
+from ..formats.checks import FormatError
+from ..formats.ply_file import PlyFile
+from ..harmonics import to_colour
 from .capture import Points
 
 _OPEN3D = (".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")

@@ -1,6 +1,6 @@
 """A view's photo, mask and depth, resized and undistorted to fit its camera."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...arrays import Array, floats
-from ...errors import SplatelierError
+from ..arrays import Array, floats
+from ..errors import SplatelierError
 from .capture import View
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
@@ -108,19 +108,19 @@ class Photos:
     Training draws each once an epoch, so replacing a kept one would gain nothing.
     """
 
-    def __init__(self, room: int = CACHE_BYTES) -> None:
-        self._room, self._reader = room, ThreadPoolExecutor(1)
+    def __init__(self, room: int = CACHE_BYTES, read: Callable[[View], Photo] = read_photo) -> None:
+        self._room, self._read, self._reader = room, read, ThreadPoolExecutor(1)
         self._kept: dict[View, Photo] = {}
         self._coming: dict[View, Future[Photo]] = {}
 
     def expect(self, view: View) -> None:
         if view not in self._kept and view not in self._coming and len(self._coming) < 4:
-            self._coming[view] = self._reader.submit(read_photo, view)
+            self._coming[view] = self._reader.submit(self._read, view)
 
     def __getitem__(self, view: View) -> Photo:
         if view in self._kept:
             return self._kept[view]
-        photo = self._coming.pop(view).result() if view in self._coming else read_photo(view)
+        photo = self._coming.pop(view).result() if view in self._coming else self._read(view)
         if (size := photo.pixels.nbytes + photo.mask.nbytes) <= self._room:
             self._kept[view], self._room = photo, self._room - size
         return photo

@@ -9,10 +9,10 @@ import numpy as np
 import pycolmap
 from PIL import Image
 
-from ...arrays import thread_count
-from ...errors import SplatelierError, note
-from ...files import user_folder, whole_folder
-from ...progress import Progress, part
+from ..arrays import thread_count
+from ..errors import SplatelierError, note
+from ..files import user_folder, whole_folder
+from ..progress import Progress, part
 from .capture import Points, View, nearest_views
 from .colmap import points_of
 from .photos import photo_size, photos_in, read_photo

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pycolmap
 
-from ...camera import Camera
-from ...errors import SplatelierError, note
+from ..camera import Camera
+from ..errors import SplatelierError, note
 from .capture import Shot, View
 from .photos import photo_size
 

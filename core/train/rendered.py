@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Array
-from ...camera import FROM_OPENGL, Camera
-from ...files import make_folder, whole_file, write_json
-from ...progress import Progress, silent
-from ...render.occluders import mesh_depth
+from ..arrays import Array
+from ..camera import FROM_OPENGL, Camera
+from ..files import make_folder, whole_file, write_json
+from ..progress import Progress, silent
+from ..render.occluders import mesh_depth
 
 
 def describe_renders(folder: Path, cameras: dict[str, Camera], triangles: Array, progress: Progress = silent) -> None:

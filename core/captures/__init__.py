@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...errors import SplatelierError, note
-from ...progress import Progress, silent
+from ..errors import SplatelierError, note
+from ..progress import Progress, silent
 from . import colmap, transforms
 from .capture import Capture
 from .clouds import read_cloud

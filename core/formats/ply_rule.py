@@ -1,0 +1,42 @@
+"""A rule's record in a PLY file: JSON, as the bytes of a last element that other programs pass over."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from plyfile import PlyElement
+
+from ..rules import FORMAT_VERSION, RENDERERS
+from .checks import FormatError
+from .ply_file import PlyFile
+
+_ELEMENT = "splatelier_renderer"
+
+
+def read_rule(ply: PlyFile, folder: Path) -> dict[str, Any]:
+    """What to add to the meta of a file in `folder`."""
+    if not ply.count(_ELEMENT):
+        return {}
+    record = json.loads(ply.rows(_ELEMENT)[:]["byte"].tobytes())
+    if record["version"] > FORMAT_VERSION or record["name"] not in RENDERERS:
+        raise FormatError("it was saved by a newer Splatelier: update it")
+    if "folder" in record:
+        record["folder"] = os.path.normpath(folder / record["folder"])
+    return {"renderer": record}
+
+
+def rule_elements(meta: dict[str, Any], folder: Path) -> list[PlyElement]:
+    if (record := meta.get("renderer")) is None:
+        return []
+    if "folder" in record:
+        record = record | {"folder": relative_to(folder, record["folder"])}
+    return [PlyElement.describe(np.frombuffer(json.dumps(record).encode(), [("byte", "u1")]), _ELEMENT)]
+
+
+def relative_to(folder: Path, path: str) -> str:
+    with suppress(ValueError):  # on another drive, it stays whole
+        path = os.path.relpath(Path(path).resolve(), folder.resolve())
+    return Path(path).as_posix()

@@ -1,0 +1,95 @@
+"""Adding the photos' detail to a sorted frame."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...arrays import Array, floats
+from ...camera import Camera
+from ...captures.photos import Photo, read_photo
+from ...keeping import Recent
+from ...rules import PLANE, frame_of, trained_means
+from ...splats import Splats
+from ..frame import Frame
+from ..rasterizer import project
+from ..tiles import depth_order
+from .album import view_in
+from .network import REACH, Residual
+from .surface import Box, Surface, rows_within, seen_planes
+from .warping import CANDIDATES, Cameras, Source, exposed, exposure_of, warp, world_rays
+
+_BAND_PIXELS = 200_000  # the network takes about 2 kB for each
+
+
+def source_of(camera: Camera, photo: Photo, depth: Tensor) -> Source:
+    return Source(camera, photo.pixels, depth * torch.from_numpy(photo.mask) if photo.mask.size else depth)
+
+
+def exposure_for(picture: Array, surface: Surface, nearest: Source, distance: float) -> Tensor:
+    """`picture` has the base colours over all of `surface`."""
+    return exposure_of(torch.from_numpy(picture[..., :3]).permute(2, 0, 1), warp(surface, nearest, distance))
+
+
+class _Seen:
+    """A splat from a camera that is given in the coordinates of training."""
+
+    def __init__(self, splats: Splats, camera: Camera) -> None:
+        self._camera, back = camera, np.linalg.pinv(frame_of(splats))
+        rows, sources, slots = project([(replace(splats, harmonics=splats.harmonics[:0]), back)], camera)
+        self._rows, own = rows[order := depth_order(rows, slots)], sources[order]
+        planes = floats(np.column_stack([splats.extras[name][own] for name in PLANE]))
+        self._planes = seen_planes(torch.from_numpy(trained_means(splats)[own]), torch.from_numpy(planes), camera.view)
+
+    def surface(self, box: Box | None = None) -> Surface:
+        near = np.arange(len(self._rows))
+        near = rows_within(self._rows, near, box) if box else near
+        return Surface(self._rows[near], self._planes[near], self._camera, box)
+
+
+class _Album:
+    """What one frame of a sequence can leave to the next."""
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        self.distance, self.network = record["distance"], Residual.from_text(record["network"])
+        self._cameras = Cameras([Camera.from_record(entry["camera"]) for entry in record["photos"]], self.distance)
+        self._record, self._sources = record, Recent[int, Source](3 * CANDIDATES)
+
+    def sources(self, splats: Splats, camera: Camera) -> list[Source]:
+        def load(index: int) -> Source:
+            view = view_in(self._record["photos"][index], Path(self._record["folder"]))
+            return source_of(view.camera, read_photo(view), _Seen(splats, view.camera).surface().depth)
+
+        return [self._sources.get(index, load) for index in self._cameras.nearest(camera)]
+
+
+_albums: WeakKeyDictionary[Splats, _Album] = WeakKeyDictionary()
+
+
+def refined(frame: Frame, splats: Splats, model: Array, camera: Camera, limit: Array | None) -> Frame:
+    """Where a mesh hides the surface, the base colour stays."""
+    if splats not in _albums:
+        _albums[splats] = _Album(splats.meta["renderer"])
+    album, camera = _albums[splats], replace(camera, view=camera.view @ model @ frame_of(splats))
+    if not (sources := album.sources(splats, camera)):
+        return frame
+    seen, base, alpha = (
+        _Seen(splats, camera),
+        torch.from_numpy(frame.colour).permute(2, 0, 1),
+        torch.from_numpy(frame.alpha),
+    )
+    if splats.meta["renderer"]["exposure"]:
+        base = exposed(base, alpha, exposure_for(frame.colour, seen.surface(), sources[0], album.distance))
+    colour, band = np.empty(frame.colour.shape, np.float32), max(_BAND_PIXELS // camera.width // 4 * 4, 2 * REACH)
+    for top in range(0, camera.height, band):
+        wide = slice(max(0, top - REACH), min(camera.height, top + band + REACH))
+        surface = seen.surface((0, wide.start, camera.width, wide.stop - wide.start))
+        warps = [warp(surface, source, album.distance) for source in sources]
+        share = alpha[wide] if limit is None else alpha[wide] * (surface.depth < torch.from_numpy(limit[wide]))
+        final = base[:, wide] + share * album.network(base[:, wide], world_rays(surface), warps)
+        colour[top : top + band] = final.clamp(min=0).permute(1, 2, 0)[top - wide.start :][:band].numpy()
+    return replace(frame, colour=colour)

@@ -1,0 +1,63 @@
+"""The surface that one camera sees, as torch tensors through which a gradient can flow back to the splats."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...arrays import Array, floats
+from ...camera import Camera
+from ..projection import NORMAL, REACH, U, V
+from ..tiles import bin_into_tiles
+from .medians import find_medians
+
+Box = tuple[int, int, int, int]  # left, top, width, height
+
+
+def seen_planes(means: Tensor, planes: Tensor, view: Array) -> Tensor:
+    """From (n, 4) normals and offsets to planes as medians.py takes them."""
+    whole = torch.cat([planes[:, :3], planes[:, 3:] - (planes[:, :3] * means).sum(1, keepdim=True)], 1)
+    seen = whole @ torch.from_numpy(floats(np.linalg.pinv(view)))
+    return seen / torch.copysign(seen[:, :3].norm(dim=1, keepdim=True).clamp(min=1e-20), seen[:, 3:].detach())
+
+
+def rows_within(rows: Array, order: Array, box: Box) -> Array:
+    left, top, width, height = box
+    across = np.abs(rows[order, U] - (left + width / 2)) < rows[order, REACH] + width / 2
+    order = order[across]
+    return order[np.abs(rows[order, V] - (top + height / 2)) < rows[order, REACH + 1] + height / 2]
+
+
+class Surface:
+    """Over a box of the picture. `rows`, which it takes over, are in depth order, and `planes` are theirs."""
+
+    def __init__(self, rows: Array, planes: Tensor, camera: Camera, box: Box | None = None) -> None:
+        left, top, width, height = box or (0, 0, camera.width, camera.height)
+        self.camera = replace(camera, width=width, height=height, cx=camera.cx - left, cy=camera.cy - top)
+        rows[:, U], rows[:, V], rows[:, NORMAL:] = rows[:, U] - left, rows[:, V] - top, planes.detach().numpy()
+        self.rows, self.tiles = rows, bin_into_tiles(rows, np.arange(len(rows)), width, height)
+        self.medians = find_medians(rows, self.tiles, self.camera)
+        self.alphas, self.depths = (
+            torch.from_numpy(one).requires_grad_(planes.requires_grad) for one in self.medians[1:]
+        )
+        first, second, third, last = self.alphas  # they follow each other, so the light in front of them cancels
+        clear = (1 - first) * (1 - second)
+        weights = torch.stack([first, (1 - first) * second, clear * third, clear * (1 - third) * last])
+        self.weights = weights / weights.sum(0).clamp(min=1e-8)
+        self.depth = (self.weights * self.depths).sum(0)  # 0 where there is no splat
+
+    @cached_property
+    def rays(self) -> Tensor:
+        """(3, height, width), at a depth of 1 in the camera's frame."""
+        camera = self.camera
+        x, y = torch.meshgrid(torch.arange(camera.width) + 0.5, torch.arange(camera.height) + 0.5, indexing="xy")
+        return torch.stack([(x - camera.cx) / camera.fx, (y - camera.cy) / camera.fy, torch.ones_like(x)])
+
+    def normals(self) -> Tensor:
+        """Of the depth map, without its border."""
+        points = self.rays * self.depth
+        across, upward = points[:, 1:-1, 2:] - points[:, 1:-1, :-2], points[:, :-2, 1:-1] - points[:, 2:, 1:-1]
+        normals = torch.linalg.cross(across, upward, dim=0)
+        return normals * (normals.square().sum(0) + 1e-36).rsqrt()

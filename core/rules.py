@@ -1,0 +1,79 @@
+"""The rule that a splat is drawn by, and what each rule keeps in its `extras` and in `meta["renderer"]`.
+
+A splat of any rule is also a sorted one, which is the closest approximation. What a rule adds stays in the coordinates
+that it was trained in, and the record's "frame" takes those to the splat's.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .arrays import Array, floats
+
+if TYPE_CHECKING:
+    from .splats import Splats
+
+FORMAT_VERSION = 1  # of the record; docs/formats.md lays it out
+SORTED, WEIGHTED_SUM, IMAGE_BASED = "sorted", "weighted-sum", "image-based"
+RENDERERS = {
+    SORTED: "Blend from front to back, as every viewer does",
+    WEIGHTED_SUM: "A weighted mean that needs no sorting, and so never pops",
+    IMAGE_BASED: "Sorted, with detail from the nearest photos",
+}
+WEIGHTS = tuple(f"weight_{k}" for k in range(16))  # the harmonics of a factor on the opacity
+PLANE = ("plane_x", "plane_y", "plane_z", "plane_offset")  # a normal, and how far behind the centre the surface lies
+_COLOUR_CHECK = "photo_check"
+_EXTRAS = {SORTED: (), WEIGHTED_SUM: WEIGHTS, IMAGE_BASED: (*PLANE, _COLOUR_CHECK)}
+
+
+def rule_of(splats: "Splats") -> str:
+    """Photos would bring the old colours back, so a splat with any other colour than it was trained to has none."""
+    name = splats.meta.get("renderer", {}).get("name", SORTED)
+    if not set(_EXTRAS[name]) <= set(splats.extras):
+        return SORTED
+    if name == IMAGE_BASED and not np.allclose(splats.extras[_COLOUR_CHECK], _colour_check(splats), atol=1e-4):
+        return SORTED
+    return str(name)
+
+
+def _colour_check(splats: "Splats") -> Array:
+    return splats.dc @ floats([1, 2**0.5, 3**0.5])
+
+
+def with_rule(splats: "Splats", name: str, planes: Array, **parameters: Any) -> "Splats":
+    """`planes` has a row for each of WEIGHTS or PLANE."""
+    extras = dict(zip(_EXTRAS[name], [*floats(planes), _colour_check(splats)], strict=False))
+    record = {"version": FORMAT_VERSION, "name": name, "frame": np.eye(4).tolist(), **parameters}
+    return replace(splats, extras=splats.extras | extras, meta=splats.meta | {"renderer": record})
+
+
+def with_parameters(splats: "Splats", **parameters: Any) -> "Splats":
+    return replace(splats, meta=splats.meta | {"renderer": splats.meta["renderer"] | parameters})
+
+
+def as_sorted(splats: "Splats") -> "Splats":
+    if "renderer" not in splats.meta:
+        return splats
+    meta = dict(splats.meta)
+    own = _EXTRAS[meta.pop("renderer")["name"]]
+    return replace(splats, extras={name: one for name, one in splats.extras.items() if name not in own}, meta=meta)
+
+
+def frame_of(splats: "Splats") -> Array:
+    return np.array(splats.meta["renderer"]["frame"], float)
+
+
+def trained_means(splats: "Splats") -> Array:
+    """The centres where they were in training."""
+    back = floats(np.linalg.pinv(frame_of(splats)))
+    return splats.means if np.array_equal(back, np.eye(4)) else splats.means @ back[:3, :3].T + back[:3, 3]
+
+
+def carried(before: "Splats", after: "Splats", matrix: Array) -> "Splats":
+    """`after`, which is `before` mapped by `matrix`, with its rule brought along."""
+    if (name := rule_of(before)) == SORTED:
+        return as_sorted(after)
+    if name == IMAGE_BASED:
+        after = replace(after, extras=after.extras | {_COLOUR_CHECK: _colour_check(after)})
+    return with_parameters(after, frame=(matrix @ frame_of(before)).tolist())
