@@ -7,8 +7,9 @@ from types import ModuleType
 _MODULES = (
     *("scene.properties", "scene.library", "scene.handlers"),
     *("operators.editing", "operators.engine", "operators.files", "operators.layers", "operators.render"),
-    *("operators.styles", "operators.stylize", "operators.train"),
-    *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.tools", "panels.train"),
+    *("operators.styles", "operators.stylize", "operators.train", "operators.inspection", "operators.batch"),
+    *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.tools"),
+    *("panels.inspection", "panels.train"),
 )
 
 

@@ -9,6 +9,12 @@ class SplatelierError(Exception):
     """A problem that the user can mend. Its text is the whole message."""
 
 
+def message_of(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory"
+    return str(error) if isinstance(error, SplatelierError) else f"{type(error).__name__}: {error}"
+
+
 class Note(UserWarning):
     """Something that the user should know about a job that succeeded."""
 

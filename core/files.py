@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import sys
+import time
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import SplatelierError
@@ -37,18 +39,33 @@ def check_output(path: Path, *inputs: Path) -> None:
         raise SplatelierError(f"Cannot write {path}: {problem}")
 
 
+def _mark(target: Path) -> str:
+    """How the names of a file's partial copies begin."""
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
+def discard_partials(paths: list[Path], older_than: float = 0) -> None:
+    """Remove what killed writers of these files, which share a folder, have left. The age is in seconds."""
+    targets = [path.resolve() for path in paths]
+    marks = set(map(_mark, targets))
+    for partial in targets[0].parent.glob(".*.partial*"):
+        with suppress(OSError):
+            if partial.name[:9] in marks and (not older_than or partial.stat().st_mtime < time.time() - older_than):
+                partial.unlink()
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` only if the block succeeds."""
     target = path.resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
+    partial = target.with_name(f"{_mark(target)}{uuid.uuid4().hex[:8]}.partial{path.suffix}")
     try:
         yield partial
         partial.replace(target)
     except OSError as error:
         raise SplatelierError(f"Cannot write {path}: {error.strerror or error}") from error
     finally:
-        if partial.exists():
+        with suppress(OSError):
             partial.unlink()
 
 

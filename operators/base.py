@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 import bpy
 from bpy.props import BoolProperty, CollectionProperty
 
-from ..core.errors import SplatelierError, notes_to
+from ..core.errors import SplatelierError, message_of, notes_to
 from ..scene.objects import is_splat
 from ..scene.settings import path_property
 
@@ -48,7 +48,7 @@ class Operator(bpy.types.Operator):
             with notes_to(lambda text: self.report({"WARNING"}, text)):
                 return work() or {"FINISHED"}
         except (SplatelierError, MemoryError) as error:
-            self.report({"ERROR"}, str(error) if isinstance(error, SplatelierError) else "Out of memory")
+            self.report({"ERROR"}, message_of(error))
             return {"CANCELLED"}
 
 

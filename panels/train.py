@@ -57,7 +57,13 @@ class SPLATELIER_PT_train_settings(Form, bpy.types.Panel):
             layout.prop(settings, "scan")
         if settings.init == "monocular":
             layout.prop(settings, "depth_model")
-        for name in ("densify", "holdout", "device", "add_cameras" if settings.source == "photos" else "keep_renders"):
+        for name in (
+            "densify",
+            "density_aware",
+            "holdout",
+            "device",
+            "add_cameras" if settings.source == "photos" else "keep_renders",
+        ):
             layout.prop(settings, name)
 
 

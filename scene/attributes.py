@@ -14,6 +14,8 @@ BASE, HARMONIC, SCALE, ROTATION = "radiance:base", "radiance:sh_", "scale", "rot
 ID = "splat_id"
 SELECTION = ".selection"  # Edit Mode's
 MARKED = "floater"  # shown in a warning colour until the user removes or keeps them
+INSPECTED = "inspect:"  # the prefix of an inspection's maps
+SHOWN_MAP = INSPECTED + "shown"  # a copy of the one that the viewport is coloured by
 EXTRA = "file:"  # the prefix of a file's further properties
 _BITS = "bits:"  # and of a double's exact copy: Blender has only float32
 

@@ -35,7 +35,9 @@ def object_camera(context: bpy.types.Context, obj: bpy.types.Object) -> Camera:
     return _camera(projection, view, width, height, obj.data.clip_start, obj.data.clip_end)
 
 
-def add_cameras(context: bpy.types.Context, parent: bpy.types.Object, cameras: dict[str, Camera], size: float) -> None:
+def add_cameras(
+    context: bpy.types.Context, parent: bpy.types.Object, cameras: dict[str, Camera], size: float
+) -> list[bpy.types.Object]:
     """Camera objects in a collection of their own, which move with `parent`, in whose coordinates `cameras` are."""
     context.scene.collection.children.link(collection := bpy.data.collections.new(f"{parent.name} Cameras"))
     for name, camera in cameras.items():
@@ -45,6 +47,7 @@ def add_cameras(context: bpy.types.Context, parent: bpy.types.Object, cameras: d
         data.display_size, data.clip_start, data.clip_end = size, size, 1e5 * size
         collection.objects.link(obj := bpy.data.objects.new(name, data))
         obj.parent, obj.matrix_basis = parent, Matrix(np.linalg.inv(camera.view) @ FROM_OPENGL)
+    return list(collection.objects)
 
 
 def viewport_camera(context: bpy.types.Context) -> Camera | None:

@@ -3,8 +3,9 @@
 import bpy
 import numpy as np
 
+from ..core.analysis.settings import RAMP
 from ..core.harmonics import SH_0, basis, to_dc
-from .attributes import BASE, HARMONIC, MARKED, ROTATION, SCALE, harmonic_count
+from .attributes import BASE, HARMONIC, MARKED, ROTATION, SCALE, SHOWN_MAP, harmonic_count
 from .materials import COLOUR, OFFSET, splat_material
 from .modifiers import DISPLAY, find_modifier, new_input, own_modifier
 from .nodes import Socket, Tree
@@ -35,6 +36,8 @@ def build_display(obj: bpy.types.Object) -> None:
     tree = Tree(modifier.node_group)
     inputs, in_viewport = tree.node("NodeGroupInput"), tree.node("GeometryNodeIsViewport")
     splats = _thinned(tree, inputs["Geometry"], tree.switch("FLOAT", in_viewport, 100, inputs[PERCENTAGE]))
+    if SHOWN_MAP in obj.data.attributes:
+        splats = _mapped(tree, splats, in_viewport)
     splats = _marked(tree, splats, in_viewport)
     if NATIVE:
         gaussians = _native(tree, splats, inputs[LIT])
@@ -56,6 +59,16 @@ def _thinned(tree: Tree, splats: Socket, percentage: Socket) -> Socket:
     dropped = tree.node("FunctionNodeRandomValue", 1 - percentage / 100, data_type="BOOLEAN")
     some = tree.node("GeometryNodeDeleteGeometry", splats, dropped)
     return tree.switch("GEOMETRY", tree.math("LESS_THAN", percentage, 100), splats, some)
+
+
+def _mapped(tree: Tree, splats: Socket, in_viewport: Socket) -> Socket:
+    value, (sound, middle, weak) = tree.attribute(SHOWN_MAP, "FLOAT"), map(tuple, to_dc(np.array(RAMP)))
+    colour = tree.mix(2 * value - 1, tree.mix(2 * value, sound, middle), weak)
+    shown = tree.store(
+        splats, BASE, "FLOAT_COLOR", tree.colour(colour, tree.alpha(tree.attribute(BASE, "FLOAT_COLOR")))
+    )
+    is_shown = in_viewport * tree.sample(splats, "BOOLEAN", value["Exists"], 0)
+    return tree.switch("GEOMETRY", is_shown, splats, tree.remove(shown, f"{HARMONIC}*"))
 
 
 def _marked(tree: Tree, splats: Socket, in_viewport: Socket) -> Socket:

@@ -1,4 +1,4 @@
-"""What an object keeps of its splat beside the points: the meta, its extras' names and types, and where its photos are."""
+"""What an object keeps of its splat beside the points: the meta, its extras' names and types, its photos' folder."""
 
 import json
 import os

@@ -14,6 +14,7 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..core.analysis.settings import AnalysisSettings
 from ..core.render.settings import RenderSettings
 from ..core.stylize.settings import AUTOMATIC, StylizeSettings
 from ..core.train.settings import SourceSettings, TrainSettings
@@ -66,6 +67,10 @@ class SplatelierRender(bpy.types.PropertyGroup):
     __annotations__ = properties_of(RenderSettings)
 
 
+class SplatelierAnalysis(bpy.types.PropertyGroup):
+    __annotations__ = properties_of(AnalysisSettings)
+
+
 class SplatelierTrain(bpy.types.PropertyGroup):
     __annotations__ = {**properties_of(TrainSettings), **properties_of(SourceSettings)}
 
@@ -106,6 +111,19 @@ class SplatelierObject(bpy.types.PropertyGroup):
         "carrier_key": StringProperty(),
         "crop_object": PointerProperty(type=bpy.types.Object, name="Crop Shape", poll=_is_another_object),
         "settings": PointerProperty(type=SplatelierStylize),
+        "analysis": PointerProperty(type=SplatelierAnalysis),
+        "inspection": StringProperty(),  # JSON: the last one's summary
+        "shown_map": StringProperty(default="none"),
+        "weakest": FloatProperty(
+            name="Weakest",
+            description="The share of splats to pick. Density goes in thirds: under 50% is the sparse one",
+            default=10,
+            min=1,
+            max=100,
+            precision=0,
+            subtype="PERCENTAGE",
+            options=set(),
+        ),
         "layers": CollectionProperty(type=SplatelierLayer),
         "active_layer_index": IntProperty(name="Active Layer", min=0, options=set(), update=show_layer_settings),
     }
@@ -131,6 +149,7 @@ class SplatelierScene(bpy.types.PropertyGroup):
 CLASSES = (
     SplatelierStylize,
     SplatelierRender,
+    SplatelierAnalysis,
     SplatelierTrain,
     SplatelierStyle,
     SplatelierLayer,

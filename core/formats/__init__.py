@@ -118,6 +118,13 @@ def write_splats(splats: Splats, path: Path | str) -> None:
         note(f"{Path(path).name}: this format cannot hold {', '.join(losses)}")
 
 
+def is_splat_name(path: Path) -> bool:
+    """Or a SOG folder's."""
+    if path.is_dir():
+        return any(path.glob("meta.json")) or any(path.glob("*_*/meta.json"))
+    return path.name.lower().endswith(tuple(READERS))
+
+
 def splat_name(path: Path) -> str:
     """A file's name without its format's suffixes."""
     if path.name.lower().endswith("meta.json"):

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from ..errors import SplatelierError, notes_to
+from ..errors import SplatelierError, message_of, notes_to
+from ..version import VERSION
 from .commands import COMMANDS
 from .terminal import TerminalProgress
 
@@ -21,6 +22,7 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="splatelier", description="Paint a 3D Gaussian splat in the style of any picture.")
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (declare, run) in COMMANDS.items():
         command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
@@ -35,12 +37,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with notes_to(progress.say):
             args = build_parser().parse_args(arguments)
-            args.run(args, progress)
+            return args.run(args, progress) or 0
     except (SplatelierError, MemoryError) as error:
-        progress.say(f"splatelier: {error if isinstance(error, SplatelierError) else 'Out of memory'}")
+        progress.say(f"splatelier: {message_of(error)}")
         return 2
     except KeyboardInterrupt:
         return 130
     finally:
         progress.clear()
-    return 0

@@ -2,22 +2,22 @@
 
 import argparse
 import json
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 
-import numpy as np
-
-from ..axes import up_axis, upright
-from ..camera import Camera, check_picture_size
-from ..errors import SplatelierError
+from ..analysis.settings import AnalysisSettings
+from ..axes import up_axis
+from ..files import check_output, make_folder
 from ..formats import check_holds, check_splat_output, read_splats, write_splats
 from ..progress import Progress
-from ..render.framing import centre_of, framed, orbit, subject_points
 from ..render.settings import RenderSettings
 from ..rules import rule_of
 from ..splats import join
 from ..stylize.settings import StylizeSettings
 from ..train.settings import ConvertSettings
 from . import training_commands
+from .batch import command as batch
 from .flags import add_settings, settings_from
 
 
@@ -61,32 +61,22 @@ def _declare_render(parser: argparse.ArgumentParser) -> None:
         "--size", type=int, nargs=2, default=(1024, 1024), metavar=("W", "H"), help="(default: 1024 1024)"
     )
     parser.add_argument("--turntable", action="store_true", help="turn once about the target, into numbered pictures")
-    parser.add_argument(
-        "--fps", type=int, default=30, choices=range(1, 241), metavar="N", help="of a video (default: 30)"
-    )
+    parser.add_argument("--fps", type=int, default=30, metavar="N", help="of a video (default: 30)")
     add_settings(parser, RenderSettings)
 
 
 def _render(args: argparse.Namespace, progress: Progress) -> None:
     """Render a still or a turntable, in the file's coordinates."""
-    from ..render.outputs import STILLS, VIDEOS, check_picture_output, is_video, needs_geometry, write_still
+    from ..render.framing import Framing
+    from ..render.outputs import STILLS, VIDEOS, check_picture_output
 
-    settings, turning = settings_from(args, RenderSettings), args.turntable or is_video(args.output)
-    check_picture_size(*args.size)
-    check_picture_output(args.output, args.input, suffixes=STILLS + VIDEOS * turning)
-    if not 0 < args.fov < 180:
-        raise SplatelierError(f"The angle of view must be between 0 and 180 degrees, not {args.fov}")
+    settings = settings_from(args, RenderSettings)
+    framing = Framing(**{one.name: getattr(args, one.name) for one in fields(Framing)})
+    check_picture_output(args.output, args.input, suffixes=STILLS + VIDEOS * framing.turns(args.output))
     splats = read_splats(args.input)
-    up, target = args.up or upright(up_axis(splats))[2], args.target or centre_of(subject_points(splats))
-    eye = args.eye or framed(splats, args.fov, args.size[0], args.size[1], up, turning).eye
-    from ..render.shots import adjusted, render_sequence, render_shot
+    from ..render.shots import write_view
 
-    camera, scene = Camera.look_at(eye, target, up, args.fov, *args.size), [(adjusted(splats, settings), np.eye(4))]
-    if turning:
-        cameras = orbit(camera, np.asarray(target), np.asarray(up), settings.frames)
-        render_sequence(scene, cameras, args.output, settings, args.fps, progress)
-    else:
-        write_still(render_shot(scene, camera, settings, needs_geometry(args.output)), args.output)
+    write_view(splats, args.output, framing, settings, progress)
 
 
 def _declare_convert(parser: argparse.ArgumentParser) -> None:
@@ -132,10 +122,27 @@ def _info(args: argparse.Namespace, progress: Progress) -> None:
     )
 
 
-COMMANDS = {
+def _declare_analyze(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, help="the splat")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a folder for report.html and report.json")
+    add_settings(parser, AnalysisSettings)
+
+
+def _analyze(args: argparse.Namespace, progress: Progress) -> None:
+    """Find where a splat is weak, and write a report."""
+    settings, splats = settings_from(args, AnalysisSettings), read_splats(args.input)
+    check_output(make_folder(args.output) / "report.html")
+    from .analysis import inspect
+
+    print(*inspect(splats, settings, args.input.name, args.output, progress)["figures"]["findings"], sep="\n")
+
+
+COMMANDS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Callable[..., int | None]]] = {
     "stylize": (_declare_stylize, _stylize),
     "render": (_declare_render, _render),
     "convert": (_declare_convert, _convert),
     "info": (_declare_info, _info),
+    "analyze": (_declare_analyze, _analyze),
+    **batch.COMMANDS,
     **training_commands.COMMANDS,
 }

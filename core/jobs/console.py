@@ -2,15 +2,34 @@
 
 import gc
 import os
+import signal
 import sys
-from typing import NoReturn
+import threading
+from typing import BinaryIO, NoReturn
 
 
-def main() -> NoReturn:
+def private_input() -> BinaryIO:
+    """Standard input, moved to another descriptor: on Windows, a thread that waits on it stalls the loading of DLLs."""
+    moved = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return moved
+
+
+def _end_with(pipe: BinaryIO) -> None:
+    pipe.read()
+    signal.raise_signal(signal.SIGTERM)
+
+
+def main(ends_with_input: bool = False) -> NoReturn:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or numpy's idle threads spin on the cores that ours need
     gc.set_threshold(1_000_000)  # collecting torch's objects as it loads, and again at exit, costs half a second
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a farm's stop removes unfinished files
+    if ends_with_input:
+        threading.Thread(target=_end_with, args=[private_input()], daemon=True).start()
     from . import cli
 
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     code = cli.main()
     sys.stdout.flush()
     os._exit(code)

@@ -17,6 +17,8 @@ from typing import Any
 from ..errors import SplatelierError, note
 from .messages import decode, encode
 
+LAUNCH = Path(__file__).with_name("launch.py")
+
 
 def child_options(python: str) -> dict[str, Any]:
     """How to start `python`: with our import path if it is our own interpreter, else with none of ours."""
@@ -71,7 +73,7 @@ class Engine:
         self._tickets: dict[int, Ticket] = {}
         self._last_words: deque[bytes] = deque(maxlen=1)
         self._failure = ""
-        command = [python, "-P", str(Path(__file__).with_name("launch.py")), str(self._folder)]
+        command = [python, "-P", str(LAUNCH), "serve", str(self._folder)]
         pipe = subprocess.PIPE
         try:
             self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, **child_options(python))

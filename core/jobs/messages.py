@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.settings import AnalysisSettings
 from ..camera import Camera
 from ..carrier import Carrier
 from ..render.settings import RenderSettings
@@ -16,8 +17,8 @@ from ..stylize.recipe import Recipe
 from ..stylize.settings import StylizeSettings
 from ..train.settings import ConvertSettings, TrainSettings
 
-_KINDS = (Camera, Carrier, ConvertSettings, Recipe, RenderSettings, Splats, StylizeSettings, TrainSettings)
-_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in _KINDS}
+_SETTINGS = (AnalysisSettings, ConvertSettings, RenderSettings, StylizeSettings, TrainSettings)
+_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Camera, Carrier, Recipe, Splats, *_SETTINGS)}
 
 
 def encode(message: dict[str, Any], folder: Path) -> bytes:

@@ -66,7 +66,7 @@ def warm_up(progress: Progress) -> None:
 
 
 def find_floaters(points: Array, percentile: float, progress: Progress) -> Array:
-    from ..stylize.filtering import keep_mask
+    from ..floaters import keep_mask
 
     progress(0.3, "Finding floaters")
     return ~keep_mask(points, percentile)

@@ -1,6 +1,7 @@
 """The commands that take a capture."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 
 from ..errors import SplatelierError
@@ -50,14 +51,17 @@ def _declare_study(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("capture", type=Path, help=_CAPTURE)
     parser.add_argument("-o", "--output", type=Path, required=True, help="a folder for the runs, tables and plots")
     add_settings(parser, StudySettings)
+    parser.add_argument("--scheduler", help="the address of a Dask scheduler whose workers share the storage")
 
 
 def _study(args: argparse.Namespace, progress: Progress) -> None:
     """Compare initializers and densifiers on a capture. After an interruption, the same command resumes."""
     settings = settings_from(args, StudySettings)
     from ..train.study.runs import study
+    from .cluster import cluster_at
 
-    study(args.capture, args.output, settings, progress)
+    with cluster_at(args.scheduler, progress) if args.scheduler else nullcontext() as cluster:
+        study(args.capture, args.output, settings, progress, cluster.each if cluster else None)
     print((args.output / "report.md").read_text("utf-8"))
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import SplatelierError, notes_to
+from .console import private_input
 from .messages import decode, encode
 
 
@@ -24,11 +25,8 @@ class _Worker:
         self._folder = folder
         self._requests: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._cancelled: set[int] = set()
-        # The pipes move to private descriptors. What a library prints must not reach them, and on Windows a
-        # thread that waits on standard input stalls the loading of DLLs.
-        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
+        self._input, self._output = private_input(), os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)  # what a library prints must not reach the pipe
 
     def listen(self) -> NoReturn:
         try:

@@ -1,14 +1,17 @@
 """Finding the subject of a splat, and cameras that show it."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array, lengths, unit
 from ..axes import up_axis, upright
-from ..camera import Camera
+from ..camera import Camera, check_picture_size
+from ..errors import SplatelierError
 from ..splats import Splats
+from .outputs import is_video
 
 _ELEVATION = math.radians(20)
 _MARGIN = 1.12
@@ -58,3 +61,34 @@ def orbit(camera: Camera, pivot: Array, axis: Array, frames: int) -> list[Camera
         turn[:3, 3] = pivot - turn[:3, :3] @ pivot
         cameras.append(replace(camera, view=camera.view @ turn))
     return cameras
+
+
+@dataclass(frozen=True)
+class Framing:
+    """A view of a splat, in its file's coordinates. What is left out is chosen so that the whole subject shows."""
+
+    size: tuple[int, int] = (1024, 1024)
+    fov: float = 45.0
+    eye: tuple[float, ...] | None = None
+    target: tuple[float, ...] | None = None
+    up: tuple[float, ...] | None = None
+    turntable: bool = False
+    fps: int = 30
+
+    def __post_init__(self) -> None:
+        check_picture_size(*self.size)
+        if not 0 < self.fov < 180:
+            raise SplatelierError(f"The angle of view must be between 0 and 180 degrees, not {self.fov}")
+        if not 1 <= self.fps <= 240:
+            raise SplatelierError(f"The frames in a second must be from 1 to 240, not {self.fps}")
+
+    def turns(self, path: Path) -> bool:
+        return self.turntable or is_video(path)
+
+    def cameras(self, subject: Splats, frames: int = 0) -> list[Camera]:
+        """One, or with `frames`, a whole turn."""
+        up = np.asarray(self.up or upright(up_axis(subject))[2])
+        target = np.asarray(self.target or centre_of(subject_points(subject)))
+        eye = self.eye or framed(subject, self.fov, *self.size, up, turning=frames > 0).eye
+        first = Camera.look_at(eye, target, up, self.fov, *self.size)
+        return orbit(first, target, up, frames) if frames else [first]

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, floats
+from ..arrays import Array, floats, thread_count
 from ..colour import to_linear
 from ..errors import SplatelierError
 from ..files import check_output, whole_file
 from .frame import Frame
 
 STILLS, VIDEOS = (".png", ".jpg", ".jpeg", ".exr"), (".mp4", ".mov", ".mkv")
+_BT_601 = 5  # which the conversion uses; the file names it, so that no player guesses
 _NO_DEPTH = 1e10  # as in Blender's own depth pass
 
 
@@ -84,9 +85,7 @@ def write_video(pictures: Iterable[Array], path: Path, fps: float) -> None:
                     "libx264", Fraction(fps).limit_denominator(1001), {"crf": "17", "preset": "veryfast"}
                 )
                 stream.height, stream.width, stream.pix_fmt = first.shape[0], first.shape[1], "yuv420p"
-                stream.codec_context.colorspace = (
-                    5  # names BT.601, which the conversion uses, so that no player guesses
-                )
+                stream.codec_context.colorspace, stream.codec_context.thread_count = _BT_601, thread_count()
                 for picture in itertools.chain([first], even):
                     video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
                 video.mux(stream.encode())

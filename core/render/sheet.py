@@ -18,8 +18,8 @@ def contact_sheet(pictures: Sequence[Array], captions: Sequence[str], columns: i
     for index, (picture, caption) in enumerate(zip(pictures, captions, strict=True)):
         cell = Image.new("RGBA", (width, height + _CAPTION), (48, 48, 48))
         cell.alpha_composite(Image.fromarray(picture))
-        ImageDraw.Draw(cell).text(
-            (width / 2, height + _CAPTION / 2), " ".join(caption.split()), "white", anchor="mm", font_size=16
-        )
+        draw, text = ImageDraw.Draw(cell), " ".join(caption.split())
+        size = max(8, min(16, 15 * width // max(1, draw.textlength(text, font_size=16))))
+        draw.text((width / 2, height + _CAPTION / 2), text, "white", anchor="mm", font_size=size)
         sheet.paste(cell, (index % columns * cell.width, index // columns * cell.height))
     return np.asarray(sheet)

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ..arrays import Array
 from ..camera import Camera
 from ..progress import Progress, silent
 from ..rules import IMAGE_BASED, rule_of, with_parameters
 from ..splats import Splats
 from .frame import Frame
+from .framing import Framing
 from .occluders import mesh_depth
 from .outputs import is_video, needs_geometry, numbered, to_bytes, write_still, write_video
 from .rasterizer import Placed
@@ -51,3 +54,20 @@ def render_sequence(
     for number, frame in enumerate(frames(), 1):
         write_still(frame, numbered(path, number))
     return None
+
+
+def write_view(
+    splats: Splats,
+    path: Path,
+    framing: Framing,
+    settings: RenderSettings,
+    progress: Progress = silent,
+    subject: Splats | None = None,
+) -> None:
+    """A still or a turntable. Paintings of one `subject` all get the same cameras."""
+    cameras = framing.cameras(splats if subject is None else subject, settings.frames * framing.turns(path))
+    scene = [(adjusted(splats, settings), np.eye(4))]
+    if framing.turns(path):
+        render_sequence(scene, cameras, path, settings, framing.fps, progress)
+    else:
+        write_still(render_shot(scene, cameras[0], settings, needs_geometry(path)), path)

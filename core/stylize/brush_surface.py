@@ -6,10 +6,10 @@ from ..arrays import Array, floats
 from ..axes import up_axis, upright
 from ..carrier import Carrier
 from ..errors import SplatelierError
+from ..floaters import within_percentile
 from ..progress import Progress
 from ..splats import Splats
 from .coat import coated_carrier, disc_rows, fitted_sheets, needed_discs
-from .filtering import within_percentile
 from .graph import Sparse
 from .lattice import Lattice
 from .lattice_graph import lattice_graph

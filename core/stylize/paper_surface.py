@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..carrier import Carrier
+from ..floaters import keep_mask
 from ..neighbours import Neighbours
 from ..ordering import spatial_order
 from ..progress import Progress, part
 from ..splats import Splats
-from .filtering import keep_mask
 from .graph import Sparse
 from .paper_graph import paper_graph
 from .sampling import sample_points

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array, floats, in_blocks, lengths
+from ..floaters import NEIGHBOURS, distances_from_mean
 from ..kernels import kernel, matrix_of
 from ..neighbours import Neighbours
 from ..ordering import spatial_order
 from ..render.framing import centre_of, subject_points
 from ..splats import Splats
-from .filtering import NEIGHBOURS, distances_from_mean
 from .normals import least_axis
 
 _OWN_SHARE = 4.0  # how many neighbours a splat's own shape counts for

@@ -14,6 +14,7 @@ from .model import ABSOLUTE_PULL, CAUTION, MEAN, OPACITY, PULL, QUAT, SCALE, SEE
 _FIRST, _SECOND = np.float32(0.1), np.float32(0.001)  # one less Adam's betas
 _EPSILON = np.float32(1e-15)
 _CLEARING = 0.3  # of opacity's rate: how fast a Gaussian fades for being right in front of a camera
+_ROUNDING = 0.01  # of the scales' rate
 MOST_OPACITY = 0.9999
 
 
@@ -48,8 +49,8 @@ def update_row(model: Any, i: int, view: Any, forces: Any, terms: Array, step: A
         step[k] += shrinking * table[i, k]
     _adam(moments, tallies, i, rates, step)
     step[OPACITY] += rates[OPACITY] * (_CLEARING * (1 - trust) + decay)
-    for k in range(SCALE, OPACITY):
-        step[k] *= 1 - table[i, CAUTION]
+    if table[i, CAUTION] > 0:
+        _hold_back(table, i, rates[SCALE], step)
     _apply(table, i, step)
     if len(shaking) and table[i, OPACITY] < 0.1:
         _shake(table, i, shaking)
@@ -73,6 +74,16 @@ def _adam(moments: Array, tallies: Array, i: int, rates: Array, step: Array) -> 
         second = moments[i, 1, k] + _SECOND * (gradient * gradient - moments[i, 1, k])
         moments[i, 0, k], moments[i, 1, k] = first, second
         step[k] = correction * rates[k] * first / (math.sqrt(second) + _EPSILON)
+
+
+@inlined
+def _hold_back(table: Array, i: int, rate: float, step: Array) -> None:
+    """Where points are sparse, a shape changes slowly, and its axes are drawn towards one length."""
+    caution, volume = table[i, CAUTION], np.float64(table[i, SCALE]) * table[i, SCALE + 1] * table[i, SCALE + 2]
+    for k in range(SCALE, OPACITY):
+        step[k] *= 1 - caution
+    for k in range(SCALE, QUAT):
+        step[k] += _ROUNDING * caution * rate * (math.log(table[i, k]) - math.log(volume) / 3)
 
 
 @inlined

@@ -9,6 +9,7 @@ from ..harmonics import COUNTS
 from ..splats import Splats
 
 # A row of the table. Values are in activated form, as in Splats; gradients are of log scales and of opacity's logit.
+# PLANE is image-based splatting's, and CAUTION the density-aware scheme's: the share of a shape's step that is dropped.
 MEAN, SCALE, QUAT, OPACITY, PLANE, CAUTION, HARMONICS = 0, 3, 6, 10, 11, 15, 16
 TERMS = 16  # coefficients of one colour channel; the channels follow each other
 COLUMNS = WEIGHT = HARMONICS + 3 * TERMS  # a weighted sum has TERMS more: a factor on the opacity, less 1

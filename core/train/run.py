@@ -145,5 +145,5 @@ def _fresh_trainer(capture: Capture, settings: TrainSettings, progress: Progress
     cap = affordable(settings.cap) or min(automatic_cap(capture.views, settings.steps), _room())
     points = first_points(capture, settings, max(1, cap // 2), progress)
     cap = settings.cap or min(_room(), max(cap, len(points.positions) * 5 // 4))
-    start = first_splats(thinned(points, cap, np.random.default_rng(settings.seed)), capture)
+    start = first_splats(thinned(points, cap, np.random.default_rng(settings.seed)), capture, settings.init)
     return Trainer.starting(capture.views, start, replace(settings, cap=cap))

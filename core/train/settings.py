@@ -9,6 +9,7 @@ from ..splats import MAX_SPLATS
 INITIALIZERS = {
     "auto": "The scan if one is named, else depth maps, else the capture's points, else stereo",
     "sfm": "The capture's sparse points, triangulated first if it has none",
+    "predicted": "The sparse points, with shapes that a small network predicts where they lie densely",
     "scan": "The scan, or the capture's depth maps",
     "stereo": "Dense matches between neighbouring photos",
     "monocular": "Depth guessed from each photo, and aligned to the sparse points",
@@ -57,6 +58,9 @@ class TrainSettings(Settings):
     view_opacity: bool = setting(True, "View Opacity", "Let a weighted sum's opacities change with the view")
     exposure: bool = setting(
         False, "Match Exposure", "Give an image-based render the exposure of the nearest photo, if the photos' differ"
+    )
+    density_aware: bool = setting(
+        False, "Density Aware", "Update shapes and colours in turn, and be cautious with shapes where points are sparse"
     )
     sh_degree: int = setting(3, "Harmonics", "The degree of view-dependent colour", limits=(0, 3))
     scan: str = setting("", "Scan", "A point cloud in the capture's coordinates", subtype="FILE_PATH")

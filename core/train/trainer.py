@@ -10,13 +10,14 @@ from PIL import Image, ImageFilter
 from ..arrays import Array, lengths
 from ..captures.capture import View, eyes, spread
 from ..captures.photos import Photos
+from ..density import Blocks
 from ..ordering import spatial_order
 from ..render.projection import COLOUR
 from ..splats import Splats
 from .adam import Forces
 from .densifiers import BY_NAME
 from .densifiers.base import Round
-from .model import Model
+from .model import CAUTION, Model
 from .rules import rule_named
 from .rules.base import Ground
 from .schedule import Schedule
@@ -57,6 +58,9 @@ class Trainer:
     ) -> "Trainer":
         model = Model.of(start[spatial_order(start.means)], rule_named(settings.renderer).COLUMNS)
         trainer = cls(views, model, settings, scene_distance(views, start.means), photos)
+        if settings.density_aware:
+            blocks = Blocks(model.means)
+            model.table[:, CAUTION] = 1 - blocks.at(model.means, blocks.trust())
         trainer._densifier.begin(model)
         trainer.rule.begin(model)
         trainer._model = trainer._device.upload(model)
@@ -97,8 +101,8 @@ class Trainer:
             self._model = self._device.upload(self._densifier.refine(self.model, now))
 
     def _view_at(self, step: int) -> View:
-        epoch, turn = divmod(step, len(self.views))
-        view = self.views[np.random.default_rng([self.settings.seed, 0, epoch]).permutation(len(self.views))[turn]]
+        epoch, turn = divmod(step, len(views := self.rule.views_at(step)))
+        view = views[np.random.default_rng([self.settings.seed, 0, epoch]).permutation(len(views))[turn]]
         return view.halved if self.schedule.is_coarse(step) else view
 
     def _edge_scores(self, random: np.random.Generator, view_count: int) -> Array:

@@ -5,11 +5,11 @@ import pytest
 from samples import ball, covariances, random_splats
 
 from splatelier.core.arrays import floats, lengths, unit
+from splatelier.core.floaters import keep_mask
 from splatelier.core.harmonics import sphere_points
 from splatelier.core.neighbours import Neighbours
 from splatelier.core.ordering import spatial_order
 from splatelier.core.progress import silent
-from splatelier.core.stylize.filtering import keep_mask
 from splatelier.core.stylize.normals import estimate_normals, frames, oriented
 from splatelier.core.stylize.paper_graph import paper_graph
 from splatelier.core.stylize.sampling import sample_points

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 from splatelier.core.stylize.compact_network import WEIGHTS
+from splatelier.core.version import VERSION
 
 ROOT = Path(__file__).resolve().parents[2]
 # A folder may import only from itself and from those after it.
@@ -17,7 +18,9 @@ ORDER = [
     "scene",
     "core/jobs",
     "core/stylize",
+    "core/analysis",
     "core/train",
+    "core/prediction",
     "core/render",
     "core/captures",
     "core/formats",
@@ -43,10 +46,7 @@ def test_imports_point_one_way():
 
 
 def test_versions_agree_and_the_weights_are_small():
-    manifest, project = (
-        tomllib.loads((ROOT / name).read_text()) for name in ("blender_manifest.toml", "pyproject.toml")
-    )
-    assert manifest["version"] == project["project"]["version"]
+    assert tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"] == VERSION
     assert WEIGHTS.stat().st_size < 5e6
 
 

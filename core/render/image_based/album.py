@@ -30,8 +30,9 @@ def view_in(entry: dict[str, Any], folder: Path) -> View:
 
     photo, camera = folder / entry["path"], Camera.from_record(entry["camera"])
     if not photo.is_file() or photo.stat().st_size != entry["bytes"]:
+        fault = "is another picture" if photo.is_file() else "is missing"
         raise SplatelierError(
-            f"This splat is drawn from its photos, and {photo} {'is another picture' if photo.is_file() else 'is missing'}."
+            f"This splat is drawn from its photos, and {photo} {fault}."
             " If they have moved, name their folder as Photos; or choose the sorted renderer, which needs none"
         )
     mask = folder / entry["mask"] if entry["mask"] else None

@@ -95,7 +95,7 @@ def in_slots(warps: list[Warp]) -> list[Warp]:
 
 
 def exposure_of(base: Tensor, nearest: Warp) -> Tensor:
-    """The (3, 4) matrix that takes (base, 1) closest to the nearest photo's colours; near identity if it sees little."""
+    """The (3, 4) matrix that takes (base, 1) closest to the nearest photo's colours, with a pull towards identity."""
     ours, theirs = (one.detach()[:, nearest.is_seen].double() for one in (base, nearest.colours))
     ours, ridge = torch.cat([ours, torch.ones_like(ours[:1])]), _RIDGE * nearest.is_seen.numel() * torch.eye(4)
     return torch.linalg.solve(ours @ ours.T + ridge, ours @ theirs.T + ridge[:, :3]).T.float()

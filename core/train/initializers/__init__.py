@@ -23,7 +23,7 @@ _OPACITY, _WIDTH = 0.2, 0.7  # of a first Gaussian. Half the area and twice the 
 def first_points(capture: Capture, settings: TrainSettings, count: int, progress: Progress = silent) -> Points:
     """A dense initializer gives at most `count` points. Sparse points stay whole."""
     kind, random = _chosen(capture, settings), np.random.default_rng(settings.seed)
-    if kind == "sfm":
+    if kind in ("sfm", "predicted"):
         return sparse_points(capture, progress)
     if kind == "scan":
         points = (
@@ -71,11 +71,16 @@ def thinned(points: Points, count: int, random: np.random.Generator) -> Points:
     return points if total <= count else points.rows(np.sort(random.choice(total, count, replace=False)))
 
 
-def first_splats(points: Points, capture: Capture) -> Splats:
-    """Faint balls, nearly as wide as the gaps between them."""
+def first_splats(points: Points, capture: Capture, init: str = "auto") -> Splats:
+    """Faint balls, nearly as wide as the gaps between them, unless `init` predicts better."""
     positions = floats(points.positions)
     extent = spread(capture.views) or float(np.ptp(positions, axis=0).max()) or 1.0
     gaps = neighbour_distances(positions, 3).mean(axis=1) if len(positions) > 1 else np.array([0.01 * extent])
     # A stray point would otherwise veil whole photos, which is slow to draw and slow to undo.
     sizes = gaps.clip(1e-5 * extent, max(8 * np.median(gaps), 1e-4 * extent))
-    return Splats.plain(positions, _WIDTH * sizes[:, None], (1, 0, 0, 0), _OPACITY, points.colours.clip(0.01, 1))
+    plain = Splats.plain(positions, _WIDTH * sizes[:, None], (1, 0, 0, 0), _OPACITY, points.colours.clip(0.01, 1))
+    if init != "predicted":
+        return plain
+    from .predicted import with_predictions
+
+    return with_predictions(plain, points)

@@ -10,7 +10,7 @@ from ...captures.photos import Photos
 from ...splats import Splats
 from ..drawing import Drawing
 from ..loss import photometric
-from ..model import COLUMNS, Model
+from ..model import COLUMNS, OPACITY, Model
 from ..schedule import Schedule
 from ..settings import TrainSettings
 
@@ -49,8 +49,16 @@ class Sorted:
         """Before each step. The model is on the device."""
         return model
 
+    def views_at(self, step: int) -> list[View]:
+        """Those that the Gaussians learn from."""
+        return self.ground.views
+
     def rates(self, step: int) -> Array:
-        return self.ground.schedule.rates(step)
+        rates = self.ground.schedule.rates(step)
+        if self.ground.settings.density_aware:  # geometry and appearance take turns, and so double strides
+            rates[:OPACITY] *= 2 * (step % 2)
+            rates[OPACITY:] *= 2 * (1 - step % 2)
+        return rates
 
     def draw(self, model: Model, camera: Camera) -> Drawing:
         return Drawing(model.table, camera, self.ground.device)

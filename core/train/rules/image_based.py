@@ -19,7 +19,7 @@ from ...render.image_based.medians import medians_backward
 from ...render.image_based.network import Residual
 from ...render.image_based.refining import exposure_for, source_of
 from ...render.image_based.surface import Box, Surface, rows_within, seen_planes
-from ...render.image_based.warping import CANDIDATES, Cameras, Source, Warp, exposed, in_slots, warp, world_rays
+from ...render.image_based.warping import CANDIDATES, Cameras, Source, exposed, in_slots, warp, world_rays
 from ...render.projection import COLOUR, DEPTH, NORMAL, REACH
 from ...rotations import to_matrices
 from ...rules import IMAGE_BASED, with_rule
@@ -41,12 +41,17 @@ class ImageBased(Sorted):
             torch.manual_seed(ground.settings.seed)
             self._network = Residual()
         self._adam = torch.optim.Adam(self._network.parameters(), fused=True)
-        self._first_step = ground.schedule.first_fine_step
+        self._first_step, self._joint_step = (
+            ground.schedule.first_fine_step,
+            int(K.get("joint", 0.8) * ground.settings.steps),
+        )
+        self._unseen = ground.views[4 :: max(8, len(ground.views) // 24)]
+        self._others = [view for view in ground.views if view not in self._unseen]
         self._cameras = Cameras([view.camera for view in ground.views], ground.distance)
         self._numbers = {view.shot: number for number, view in enumerate(ground.views)}
         pixels = max(view.camera.width * view.camera.height for view in ground.views)
         self._depths = Recent[int, Tensor](max(1 + CANDIDATES, _DEPTH_BYTES // (4 * pixels)))
-        self._exposures: dict[int, Tensor] = {}
+        self._exposures: dict[View, Tensor] = {}
         self._gains = np.zeros((len(ground.views), 3), np.float32)  # the logarithms of each photo's exposure
 
     def prepare(self, model: Model, step: int) -> Model:
@@ -54,6 +59,9 @@ class ImageBased(Sorted):
             return model
         _set_normals(model := self.ground.device.download(model))
         return self.ground.device.upload(model)
+
+    def views_at(self, step: int) -> list[View]:
+        return self._others if step < self._joint_step else self.ground.views
 
     def rates(self, step: int) -> Array:
         rates = super().rates(step)
@@ -72,32 +80,38 @@ class ImageBased(Sorted):
         if step % max(_FRESH_STEPS, 3 * len(self.ground.views)) == 0:
             self._depths.clear()
             self._exposures.clear()
-        sources = [self._source(model, table, index) for index in self._cameras.nearest(view.camera)]
-        if sources and self.ground.settings.exposure and number not in self._exposures:
-            whole = _surface(table, drawing, view)
-            self._exposures[number] = exposure_for(drawing.picture, whole, sources[0], self.ground.distance)
-        exposure = self._exposures.get(number)
-        crop = _Crop(table, drawing, view, photo, np.random.default_rng([self.ground.settings.seed, 2, step]))
-        self._learn_from(crop, sources, exposure, step)
+        random, is_joint = np.random.default_rng([self.ground.settings.seed, 2, step]), step >= self._joint_step
+        crop = self._crop(model, table, drawing, view, random)
+        total = crop.geometry_loss()
+        if is_joint or not self._unseen:
+            total = total + K.get("fw", 1) * crop.final_loss(self._network)
+        else:
+            with torch.no_grad():
+                unseen = self._unseen[step % len(self._unseen)]
+                example = self._crop(model, table, self.draw(model, unseen.camera), unseen, random)
+            total = total + example.final_loss(self._network)
+        self._adam.zero_grad()
+        total.backward()
+        self._adam.param_groups[0]["lr"] = self._network_rate(step)
+        self._adam.step()
         crop.add_pulls(pulls)
         gradient = drawing.backward(pulls)
         crop.add_gradient(gradient[2])
         return Lesson(loss, drawing.seen, gradient)
 
-    def _learn_from(self, crop: "_Crop", sources: list[Source], exposure: Tensor | None, step: int) -> None:
-        warps = [warp(crop.surface, source, self.ground.distance) for source in sources]
-        base = crop.base if exposure is None else exposed(crop.base, crop.alpha, exposure)
-        is_joint = step >= self._first_step + K.get("joint", 0.2) * (self.ground.settings.steps - self._first_step)
-        given = warps if is_joint else [Warp(*(part.detach() for part in one)) for one in warps]
-        base = base if is_joint else base.detach()
-        final = base + crop.alpha * self._network(base, world_rays(crop.surface), given)
-        total = K.get("fw", 1) * crop.colour_loss(final) + K.get("nw", 0.06) * crop.normal_loss()
-        for one in in_slots(warps):
-            total = total + K.get("ww", 0.6) / 3 * crop.colour_loss(one.colours, one.is_seen.numpy(), ssim_share=1.0)
-        self._adam.zero_grad()
-        total.backward()
-        self._adam.param_groups[0]["lr"] = K.get("lr", 1e-3) * self.ground.schedule.warmth(step)
-        self._adam.step()
+    def _network_rate(self, step: int) -> float:
+        left = (self._joint_step - step) / max(1, self._joint_step - self._first_step)
+        return K.get("lr", 1e-3) * min(1, max(K.get("late", 0.003), 2 * left))
+
+    def _crop(self, model: Model, table: Array, drawing: Drawing, view: View, random: np.random.Generator) -> "_Crop":
+        sources = [self._source(model, table, index) for index in self._cameras.nearest(view.camera)]
+        if sources and self.ground.settings.exposure and view not in self._exposures:
+            whole = _surface(table, drawing, view)
+            self._exposures[view] = exposure_for(drawing.picture, whole, sources[0], self.ground.distance)
+        crop = _Crop(table, drawing, view, self.ground.photos[view], random)
+        crop.warps = [warp(crop.surface, source, self.ground.distance) for source in sources]
+        crop.exposure = self._exposures.get(view)
+        return crop
 
     def _source(self, model: Model, table: Array, index: int) -> Source:
         view = self.ground.views[index]
@@ -168,7 +182,7 @@ class _Crop:
         self._seen_planes = seen_planes(means, self._planes.requires_grad_(), view.camera.view)
         self.surface = Surface(drawing.rows.take(self._near, axis=0), self._seen_planes, view.camera, box)
         picture = torch.from_numpy(drawing.picture[self._region]).permute(2, 0, 1)
-        self.base, self.alpha = picture[:3].contiguous().requires_grad_(), picture[3]
+        self.base, self.alpha = picture[:3].contiguous().requires_grad_(torch.is_grad_enabled()), picture[3]
         self._photo = np.ascontiguousarray(photo.pixels[self._region])
         self._mask = photo.mask[self._region] if photo.mask.size else np.ones(self.alpha.shape, bool)
         # The splats' normals are blended as colours are.
@@ -182,6 +196,14 @@ class _Crop:
         picture = torch.cat([colours.detach(), self.alpha[None]]).permute(1, 2, 0).contiguous().numpy()
         pulls = photometric(picture, self._photo, self._mask & counted, ssim_share=ssim_share)[2]
         return (colours * torch.from_numpy(pulls).permute(2, 0, 1)[:3]).sum()
+
+    def final_loss(self, network: Residual) -> Tensor:
+        base = self.base if self.exposure is None else exposed(self.base, self.alpha, self.exposure)
+        return self.colour_loss(base + self.alpha * network(base, world_rays(self.surface), self.warps))
+
+    def geometry_loss(self) -> Tensor:
+        warped = (self.colour_loss(one.colours, one.is_seen.numpy(), ssim_share=1.0) for one in in_slots(self.warps))
+        return K.get("nw", 0.06) * self.normal_loss() + K.get("ww", 0.6) / 3 * sum(warped)
 
     def normal_loss(self) -> Tensor:
         blended, of_depth = self._normals.permute(2, 0, 1)[:3, 1:-1, 1:-1], self.surface.normals()

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -29,8 +30,8 @@ _NO_CAP = 5_000_000
 
 class Study:
     def __init__(self, capture: Path, folder: Path, settings: StudySettings, progress: Progress = silent) -> None:
-        self.folder, self.settings, self._progress = folder, settings, progress
-        whole = read_capture(capture, settings.downscale, settings.longest_side, progress)
+        self.folder, self.settings = folder.absolute(), settings
+        whole = read_capture(capture.absolute(), settings.downscale, settings.longest_side, progress)
         self.capture, self.on_path, self.off_path = plan.split(whole)
         self.inits, self.densifiers = plan.chosen_names(whole, settings)
         self._training = TrainSettings(
@@ -57,10 +58,10 @@ class Study:
     def gmax(self) -> int:
         return self.settings.cap or int(self.result(plan.UNCAPPED)["count"])
 
-    def points(self, init: str) -> Points:
+    def points(self, init: str, progress: Progress = silent) -> Points:
         if not (file := self.folder / "runs" / f"{init}.npz").exists():
             settings = replace(self._training, init=init, scan=self.settings.scan * (init == "scan"))
-            points = first_points(self.capture, settings, 0 if init == "sfm" else self.gmax, self._progress)
+            points = first_points(self.capture, settings, 0 if init == "sfm" else self.gmax, progress)
             with whole_file(file) as partial:
                 np.savez(partial, **points._asdict())
         with np.load(file) as stored:
@@ -79,7 +80,8 @@ class Study:
         size = cap if trial.init == "sfm" else round(trial.size * self.gmax) or len(self.points("sfm").positions)
         points = thinned(self.points(trial.init), min(size, cap), random)
         noise = trial.noise * spread(self.capture.views) * random.normal(size=points.positions.shape)
-        start, began = first_splats(points._replace(positions=points.positions + noise), self.capture), time.monotonic()
+        start = first_splats(points._replace(positions=points.positions + noise), self.capture, trial.init)
+        began = time.monotonic()
         trainer = Trainer.starting(self.capture.views, start, replace(self._training, densify=trial.densify, cap=cap))
         while not trainer.is_done:
             progress(trainer.step / self.settings.steps, trial.name)
@@ -97,14 +99,20 @@ def study(
     folder: Path | str,
     settings: StudySettings | None = None,
     progress: Progress = silent,
+    elsewhere: Callable[[Callable[[Trial], object], list[Trial]], None] | None = None,
 ) -> list[dict[str, Any]]:
-    """Run every trial that the folder lacks, then write the tables and plots there."""
+    """Run every trial that the folder lacks, here or `elsewhere`, then write the tables and plots there."""
     from .report import write_report
 
     own = Study(Path(capture), Path(folder), settings or StudySettings(), progress)
     trials = plan.trials(own.inits, own.densifiers, own.settings.sweeps)
+    own.points("sfm", progress)
+    if not own.settings.cap:
+        own.result(plan.UNCAPPED, progress)
     for init in own.inits:
-        own.points(init)
+        own.points(init, progress)
+    if elsewhere:
+        elsewhere(own.result, trials)
     shares = np.linspace(0, 1, len(trials) + 1)
     results = {trial: own.result(trial, part(progress, *shares[k : k + 2])) for k, trial in enumerate(trials)}
     write_report(own, results)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array, floats, in_blocks
-from ..kernels import kernel
-from ..neighbours import Neighbours
-from ..ordering import spatial_order
+from .arrays import Array, floats, in_blocks
+from .kernels import kernel
+from .neighbours import Neighbours
+from .ordering import spatial_order
 
 NEIGHBOURS = 25
 

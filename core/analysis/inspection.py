@@ -1,0 +1,119 @@
+"""The analyze job: a splat in; its figures, and a map of each weakness, out."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..density import STRATA, Blocks
+from ..errors import SplatelierError
+from ..progress import Progress, part, silent
+from ..rules import rule_of
+from ..splats import Splats
+from .findings import findings
+from .flaws import Flaws, find_flaws, suggested_percentile, suggested_samples
+from .settings import AnalysisSettings
+from .statistics import distribution, distributions
+
+if TYPE_CHECKING:
+    from ..captures.capture import Capture
+
+_LONGEST_SIDE = 640
+
+
+class Inspection(NamedTuple):
+    figures: dict[str, Any]  # JSON values
+    maps: dict[str, Array]  # by the names in MAPS: for each splat, from 0, sound, to 1, weak
+
+
+def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: Progress = silent) -> Inspection:
+    settings = settings or AnalysisSettings()
+    if len(splats) == 0:
+        raise SplatelierError("The splat is empty: there is nothing to inspect")
+    if settings.probes and not settings.capture:
+        raise SplatelierError("The probes predict the splat from its capture's points: name the capture")
+    capture = _read_capture(settings.capture, progress) if settings.capture else None
+    progress(0.05, "Measuring the splat")
+    with ThreadPoolExecutor(1) as pool:  # the search for neighbours leaves the interpreter free for the fits
+        searching, spread = pool.submit(find_flaws, splats), distributions(splats)
+        blocks = Blocks(capture.points.positions if capture and capture.points else splats.means)
+        strata, flaws = blocks.at(splats.means, blocks.strata), searching.result()
+    figures = {
+        "count": len(splats),
+        "renderer": rule_of(splats),
+        "floaters": int(flaws.is_floater.sum()),
+        "needles": int(flaws.is_needle.sum()),
+        "suggested": {"filter_percentile": suggested_percentile(flaws), "samples": suggested_samples(splats, flaws)},
+        "density_from": "capture" if capture and capture.points else "splat",
+        "strata": {
+            name: _stratum(splats, flaws, blocks, strata, k) for k, name in enumerate(STRATA) if (strata == k).any()
+        },
+        "distributions": spread,
+    }
+    weaknesses = {
+        "size": flaws.lengths * flaws.widths,
+        "outlier": flaws.distances,
+        "needle": flaws.lengths / flaws.widths,
+    }
+    if capture:
+        more, weaknesses["variance"] = _against_photos(splats, capture, strata, settings, progress)
+        figures |= more
+    maps = {"density": strata / np.float32(2)} | {name: _ranks(values) for name, values in weaknesses.items()}
+    return Inspection({"findings": findings(figures), **figures}, maps)
+
+
+def _read_capture(path: str, progress: Progress) -> "Capture":
+    from ..captures import read_capture
+
+    return read_capture(path, longest_side=_LONGEST_SIDE, progress=part(progress, 0, 0.05))
+
+
+def _ranks(values: Array) -> Array:
+    """The share of splats with a lower value, to a hundredth."""
+    steps = np.quantile(values[:: 1 + len(values) // 50_000], np.arange(1, 101) / 101).astype(values.dtype)
+    return np.searchsorted(steps, values).astype(np.float32) / 100
+
+
+def _stratum(splats: Splats, flaws: Flaws, blocks: Blocks, strata: Array, stratum: int) -> dict[str, Any]:
+    rows = np.flatnonzero(strata == stratum)
+    sample = rows[:: 1 + len(rows) // 50_000]
+    return {
+        "blocks": int((blocks.strata == stratum).sum()),
+        "splats": len(rows),
+        "density": float(np.median(blocks.densities[blocks.strata == stratum])),
+        "length": float(np.median(flaws.lengths[sample])),
+        "opacity": float(np.median(splats.opacities[sample])),
+        "floaters": int(flaws.is_floater[rows].sum()),
+        "needles": int(flaws.is_needle[rows].sum()),
+    }
+
+
+def _against_photos(
+    splats: Splats, capture: "Capture", strata: Array, settings: AnalysisSettings, progress: Progress
+) -> tuple[dict[str, Any], Array]:
+    """More figures, and each splat's total variance."""
+    from ..captures.photos import read_photo
+    from ..train.initializers import sparse_points
+    from ..train.trainer import scene_distance
+    from .one_gaussian import claimed_scaling
+    from .variance import gradient_variance
+
+    near, middle = 0.05 * scene_distance(capture.views, splats.means), 0.2 if settings.probes else 0.95
+    picked = np.unique(np.linspace(0, len(capture.views) - 1, settings.views).round().astype(int))
+    views = [replace(view, camera=replace(view.camera, near=near)) for view in (capture.views[k] for k in picked)]
+    variance = gradient_variance(splats, views, part(progress, 0.1, middle))
+    greys = [read_photo(view).colours[::8, ::8].mean(axis=2).ravel() for view in views[:: 1 + len(views) // 8]]
+    figures = {
+        "views": len(views),
+        "variance": {name: variance.summary(strata == stratum) for stratum, name in enumerate(STRATA)},
+        "photos_radiance": distribution(np.concatenate(greys)),
+        "one_gaussian": claimed_scaling(),
+    }
+    if settings.probes:
+        from .probes import probe
+
+        points, step = sparse_points(capture), part(progress, middle, 1)
+        figures["probes"] = probe(splats, points, settings.probe_steps, settings.probe_seeds, step)
+    return figures, variance.total

@@ -1,0 +1,73 @@
+"""How much the photos disagree about each Gaussian: the variance of its gradient from view to view."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..captures.capture import View
+from ..captures.photos import read_photo
+from ..errors import SplatelierError
+from ..progress import Progress
+from ..splats import Splats
+from ..train import processor
+from ..train.drawing import Drawing
+from ..train.loss import photometric
+from ..train.model import COLUMNS, HARMONICS, QUAT, SCALE, TERMS, Model
+
+_LEAST_LIKENESS = 0.3  # the correlation between renders and photos, below which they show different things
+
+
+class Variance(NamedTuple):
+    """One value for each Gaussian. A view that does not show it counts as a gradient of zero."""
+
+    geometry: Array  # of the summed gradients of its log scales
+    appearance: Array  # and of its base colours
+    covariance: Array
+    views: Array  # how many show it
+
+    @property
+    def total(self) -> Array:
+        return np.maximum(self.geometry + self.appearance + 2 * self.covariance, 0)
+
+    def summary(self, rows: Array) -> dict[str, Any]:
+        """Medians over those of `rows` that at least two views show."""
+        rows = rows & (self.views >= 2) & (self.geometry > 0) & (self.appearance > 0) & (self.total > 0)
+        geometry, appearance, covariance, views = (values[rows] for values in self)
+        values = {
+            "geometry": geometry,
+            "appearance": appearance,
+            "twice_covariance": np.abs(2 * covariance),
+            "covariance_share": np.abs(2 * covariance) / (geometry + appearance + np.abs(2 * covariance)),
+            "correlation": np.abs(covariance) / np.sqrt(geometry * appearance),
+            "views": views,
+        }
+        return {name: float(np.median(own)) if len(own) else None for name, own in values.items()}
+
+
+def gradient_variance(splats: Splats, views: list[View], progress: Progress) -> Variance:
+    table, sums, likeness = Model.of(splats).table, np.zeros((6, len(splats))), []
+    for index, view in enumerate(views):
+        progress(index / len(views), "Comparing with the photos")
+        drawing, photo = Drawing(table, view.camera), read_photo(view)
+        likeness.append(_correlation(drawing.picture, photo.colours))
+        pulls = photometric(drawing.picture, photo.pixels, photo.mask, photo.has_alpha)[2]
+        found = processor.gradients(table, drawing.seen, drawing.backward(pulls))
+        shape, colour = (
+            found[:, own].sum(axis=1, dtype=float) for own in (np.s_[SCALE:QUAT], np.s_[HARMONICS:COLUMNS:TERMS])
+        )
+        sums[:, drawing.seen] += [shape, colour, shape * shape, colour * colour, shape * colour, shape != 0]
+    if not np.median(likeness) > _LEAST_LIKENESS:
+        raise SplatelierError(
+            "The capture's photos do not show this splat: it is of another capture, or its coordinates were changed"
+        )
+    shape, colour, shapes, colours, products = sums[:5] / len(views)
+    return Variance(shapes - shape**2, colours - colour**2, products - shape * colour, sums[5])
+
+
+def _correlation(picture: Array, photo: Array) -> float:
+    """Over what the splat covers, which may be a crop of the scene."""
+    covered = picture[..., 3] > 0.9
+    with np.errstate(all="ignore"):
+        pair = [one[covered][:, :3].mean(axis=1) for one in (picture, photo)]
+        return float(np.nan_to_num(np.corrcoef(*pair)[0, 1])) if covered.sum() > 10 else 0.0

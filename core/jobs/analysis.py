@@ -1,0 +1,17 @@
+"""Inspection as the engine's task."""
+
+from pathlib import Path
+from typing import Any
+
+from ..analysis import inspection
+from ..analysis.page import write_report
+from ..analysis.settings import AnalysisSettings
+from ..progress import Progress, part
+from ..splats import Splats
+
+
+def inspect(splats: Splats, settings: AnalysisSettings, name: str, folder: str, progress: Progress) -> dict[str, Any]:
+    found = inspection.inspect(splats, settings, part(progress, 0, 0.9))
+    progress(0.9, "Writing the report")
+    write_report(splats, found, name, Path(folder))
+    return found._asdict()

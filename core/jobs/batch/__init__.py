@@ -1,0 +1,1 @@
+"""Many splats, styles and settings from one job file."""

@@ -1,0 +1,64 @@
+"""Writing a .blend file, which only Blender can do: one is started for each."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from ...arrays import Array
+from ...carrier import Carrier
+from ...errors import SplatelierError
+from ...files import whole_file
+from ...splats import Splats
+from ...stylize.recipe import Recipe
+from ..engine import LAUNCH, child_options
+from ..messages import encode
+from .outputs import Output
+from .plan import Item
+
+BLENDER, BLENDERS_PYTHON = "SPLATELIER_BLENDER", "SPLATELIER_BPY_PYTHON"
+MESSAGE = "painting.json"
+# Blender's module can hang as Python shuts down, hence the abrupt end.
+_SCRIPT = f"""
+import bpy, os, runpy, sys
+try:
+    if "save_painting" not in dir(bpy.ops.splatelier):
+        runpy.run_path({str(LAUNCH)!r})["load_package"]().register()
+    bpy.ops.splatelier.save_painting(directory=sys.argv[-1])
+except Exception as error:
+    print(error, file=sys.stderr, flush=True)
+    os._exit(1)
+os._exit(0)
+"""
+
+
+def _blender() -> list[str]:
+    """The start of a command line that runs a script."""
+    python = os.environ.get(BLENDERS_PYTHON) or (find_spec("bpy") and sys.executable)
+    if python and not os.environ.get(BLENDER):
+        return [python, "-P", "-c"]
+    if program := os.environ.get(BLENDER) or shutil.which("blender"):
+        return [program, "--background", "--python-expr"]
+    raise SplatelierError(f"A .blend file needs Blender: put it on the PATH, or name it in {BLENDER}")
+
+
+def write_blend(item: Item, splats: Splats, recipe: Recipe, carrier: Carrier, colours: Array, output: Output) -> None:
+    command, camera = _blender(), output.framing.cameras(splats)[0]
+    painting = {"splats": splats, "recipe": recipe, "carrier": carrier, "colours": colours, "camera": camera}
+    with tempfile.TemporaryDirectory(prefix="splatelier-") as folder, whole_file(output.path) as partial:
+        names = {"name": item.splat.name, "style_name": item.style.name, "path": str(partial)}
+        Path(folder, MESSAGE).write_bytes(encode(painting | names, Path(folder)))
+        if not shutil.which(command[0]):
+            raise SplatelierError(f"Cannot start Blender: there is no program {command[0]}")
+        done = subprocess.run(
+            [*command, _SCRIPT, "--", folder],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            **child_options(command[0]),
+        )
+        if done.returncode or not partial.exists():
+            cause = (done.stderr.decode(errors="replace").strip().splitlines() or [f"exit code {done.returncode}"])[-1]
+            raise SplatelierError(f"Blender could not save it, and needs Splatelier to be installed there: {cause}")

@@ -1,0 +1,49 @@
+"""From a job's patterns to its files, each with a name of its own."""
+
+import glob
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from ...errors import SplatelierError
+from .ledger import Record
+
+
+class Input(NamedTuple):
+    path: Path
+    name: str
+
+
+def find_inputs(
+    patterns: list[Path], job: Path, fits: Callable[[Path], bool], name: Callable[[Path], str]
+) -> list[Input]:
+    """A pattern takes only files that `fit`, and none that this job made. A plain name counts even if missing."""
+    found: dict[str, Path] = {}
+    for pattern in patterns:
+        if os.path.lexists(job.parent / pattern) or not set("*?[") & set(str(pattern)):
+            matches = [job.parent / pattern]
+        else:
+            names = sorted(glob.glob(str(pattern), root_dir=job.parent, recursive=True))  # noqa: PTH207
+            matches = [path for one in names if fits(path := job.parent / one) and not Record(path).is_of(job)]
+        if not matches:
+            raise SplatelierError(f"{pattern.as_posix()} matches no file that can be read, counting from {job.parent}")
+        for path in matches:
+            found.setdefault(os.path.realpath(path.parent if path.name == "meta.json" else path), path)
+    return _named(list(found.values()), name)
+
+
+def _named(paths: list[Path], name: Callable[[Path], str]) -> list[Input]:
+    """Files of one name also get what tells them apart: their folders' names, or else their suffixes."""
+    namesakes, names = defaultdict(list), {}
+    for path in paths:
+        namesakes[name(path).casefold()].append(path)
+    for group in namesakes.values():
+        folders = [Path(os.path.normpath(path.parent)).parts for path in group]
+        shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+        for path, folder in zip(group, folders, strict=True):
+            suffix = path.name.removeprefix(name(path)).split(".")[1:] if folders.count(folder) > 1 else []
+            names[path] = "-".join([*(part.strip(":/\\") for part in folder[shared:]), name(path), *suffix])
+    return [Input(path, names[path]) for path in paths]

@@ -1,0 +1,75 @@
+"""What became of each output, and the report on them all."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ...errors import SplatelierError, message_of, notes_to
+from ...files import check_output
+from ...version import VERSION
+from .ledger import Record
+from .outputs import Output
+
+FORMAT_VERSION = 1
+MADE, KEPT, PLANNED, FAILED = "made", "kept", "planned", "failed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    path: str
+    kind: str
+    splat: str = ""
+    style: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    view: dict[str, Any] = field(default_factory=dict)
+    status: str = PLANNED
+    version: str = VERSION  # of the Splatelier that made it
+    seconds: float = 0.0
+    error: str = ""
+    notes: tuple[str, ...] = ()
+
+    def failed(self, error: BaseException) -> "Outcome":
+        return replace(self, status=FAILED, error=message_of(error))
+
+    @property
+    def line(self) -> str:
+        what = f"the sheet's picture of {self.splat} in {self.style}" if self.kind == "cell" else self.path
+        return f"{self.status:7} {': '.join(filter(None, (what, self.error, *self.notes)))}"
+
+
+@dataclass(frozen=True)
+class Maker:
+    job: Path
+    dry_run: bool
+
+    def make(self, planned: Outcome, output: Output, key: Callable[[], str], write: Callable[[], None]) -> Outcome:
+        """Write the output unless it is there with that key. Whatever goes wrong is its outcome, and no other's."""
+        record, began, notes, wanted = Record(output.path, output.files), time.monotonic(), list[str](), ""
+        try:
+            if record.key() == (wanted := key()):
+                return replace(planned, status=KEPT, version=record.read()["version"])
+            if self.dry_run:
+                return planned
+            with notes_to(notes.append), record.making(wanted, self.job):
+                check_output(output.path)
+                write()
+        except Exception as error:
+            if not (isinstance(error, SplatelierError) and record.key() == wanted):  # or another run has just made it
+                return planned.failed(error)
+        return replace(planned, status=MADE, seconds=round(time.monotonic() - began, 3), notes=tuple(notes))
+
+
+def report_on(outcomes: list[Outcome], **facts: Any) -> dict[str, Any]:
+    """A cell of the sheet is listed only if it failed."""
+    listed = [one for one in outcomes if one.kind != "cell" or one.status == FAILED]
+    counts = Counter(one.status for one in listed)
+    return {
+        "format": FORMAT_VERSION,
+        "version": VERSION,
+        **facts,
+        **{status: counts[status] for status in (MADE, KEPT, PLANNED, FAILED)},
+        "outputs": [asdict(one) for one in listed],
+    }

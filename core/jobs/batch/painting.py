@@ -1,0 +1,109 @@
+"""Making the outputs of one splat's items. The splat is read and prepared once, and only if something is missing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from ...arrays import Array
+from ...carrier import Carrier
+from ...fingerprint import fingerprint
+from ...formats import read_splats, write_splats
+from ...progress import Progress, part, silent
+from ...splats import Splats
+from ...stylize.pipeline import Easel
+from ...stylize.recipe import Recipe
+from ...stylize.style_picture import read_style
+from .blend_files import write_blend
+from .ledger import digest
+from .outcomes import Maker, Outcome
+from .outputs import Output
+from .plan import Item
+
+T = TypeVar("T")
+
+
+class _Once(Generic[T]):
+    """A value that is made when it is first wanted. A failure is kept too, so that it is not paid for again."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make, self._made, self._error = make, list[T](), list[Exception]()
+
+    def __call__(self) -> T:
+        if not self._made and not self._error:
+            try:
+                self._made.append(self._make())
+            except Exception as error:
+                self._error.append(error.with_traceback(None))  # which would hold the attempt's arrays
+        if self._error:
+            raise self._error[0]
+        return self._made[0]
+
+
+def planned(item: Item) -> Iterator[tuple[Output, Outcome]]:
+    facts: dict[str, Any] = {
+        "splat": str(item.splat.path),
+        "style": str(item.style.path),
+        "settings": asdict(item.settings),
+    }
+    for output in filter(None, (*item.outputs, item.cell)):
+        yield (
+            output,
+            Outcome(str(output.path), "cell" if output is item.cell else output.kind, view=output.view, **facts),
+        )
+
+
+def paint_items(items: list[Item], maker: Maker, progress: Progress = silent) -> Iterator[Outcome]:
+    splats, easel = _Once(partial(read_splats, items[0].splat.path)), Easel()
+    splat_key = _Once(lambda: _content_of(splats()))
+    for index, item in enumerate(items):
+        step = part(progress, index / len(items), (index + 1) / len(items))
+        step(0, item.caption)
+        painting = _Painting(item, splats, splat_key, easel, step)
+        for output, outcome in planned(item):
+            yield maker.make(outcome, output, partial(painting.key, output), partial(painting.write, output))
+
+
+def _content_of(splats: Splats) -> str:
+    """Of what was read, since a splat may be many files."""
+    arrays = (splats.means, splats.scales, splats.quats, splats.opacities, splats.dc, splats.harmonics)
+    return digest(fingerprint(*arrays, *splats.extras.values()), list(splats.extras), splats.meta)
+
+
+def _network_in(folder: str) -> list[str]:
+    return [fingerprint(np.fromfile(file, np.uint8)) for file in sorted(Path(folder).glob("*.pth"))] if folder else []
+
+
+class _Painting:
+    def __init__(
+        self, item: Item, splats: Callable[[], Splats], splat_key: Callable[[], str], easel: Easel, progress: Progress
+    ) -> None:
+        self._item, self._splats, self._progress = item, splats, progress
+        settings, picture = item.settings, _Once(partial(read_style, item.style.path))
+        recipe = self._recipe = _Once(lambda: Recipe([picture()], [1.0], settings))
+        paint: _Once[tuple[Carrier, Array]] = _Once(lambda: easel.paint(splats(), recipe(), part(progress, 0, 0.7)))
+        self._paint, self._painted = paint, _Once(lambda: paint()[0].painted(splats(), paint()[1], settings.sheen))
+        self._key = _Once(
+            lambda: digest(
+                splat_key(),
+                [picture().shape, fingerprint(picture()), *_network_in(settings.network)],
+                asdict(replace(settings, device="auto", network="")),
+            )
+        )
+
+    def key(self, output: Output) -> str:
+        """Neither where the files lie nor which device does the work counts."""
+        return digest(self._key(), output.view | {"device": None})
+
+    def write(self, output: Output) -> None:
+        if output.kind == "splat":
+            return write_splats(self._painted(), output.path)
+        if output.kind == "blend":
+            return write_blend(self._item, self._splats(), self._recipe(), *self._paint(), output)
+        from ...render.shots import write_view
+
+        shown, step = self._painted(), part(self._progress, 0.7, 1)
+        return write_view(shown, output.path, output.framing, output.render, step, subject=self._splats())

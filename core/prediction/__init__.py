@@ -1,0 +1,1 @@
+"""Predicting Gaussians from a point cloud, with no rendering."""

@@ -1,0 +1,46 @@
+"""A .blend file of one painted splat, as if it had been imported and stylized by hand."""
+
+import bpy
+
+from ..core.arrays import Array
+from ..core.axes import up_axis
+from ..core.camera import Camera
+from ..core.carrier import Carrier
+from ..core.splats import Splats
+from ..core.stylize.recipe import Recipe
+from .cameras import add_cameras
+from .carriers import set_carrier, set_paint
+from .layers import add_layer, record_recipe, refresh
+from .library import add_to_library
+from .objects import present_splats
+from .reactions import show_layer_settings
+from .styles import style_image
+from .viewing import use_true_colour
+
+
+def save_painting(
+    context: bpy.types.Context,
+    *,
+    splats: Splats,
+    name: str,
+    recipe: Recipe,
+    style_name: str,
+    carrier: Carrier,
+    colours: Array,
+    camera: Camera,
+    path: str,
+) -> None:
+    """The objects of the startup file are removed first."""
+    bpy.data.batch_remove(list(bpy.data.objects))
+    obj, scene = present_splats(context, [(name, splats, up_axis(splats))]), context.scene
+    set_carrier(obj, carrier, carrier.key)
+    layer, image = add_layer(obj, "Layer"), style_image(recipe.pictures[0], style_name)
+    set_paint(obj, layer.key, colours)
+    record_recipe(layer, recipe.settings, [(image, 1.0)])
+    refresh(obj)
+    show_layer_settings(obj.splatelier, context)
+    add_to_library(scene, image)
+    (scene.camera,) = add_cameras(context, obj, {"Camera": camera}, camera.near)
+    scene.render.resolution_x, scene.render.resolution_y = camera.width, camera.height
+    use_true_colour(scene)
+    bpy.ops.wm.save_as_mainfile(filepath=path, copy=True, compress=False)
