@@ -29,6 +29,9 @@ class Blocks:
         self._cuts: list[tuple[int, int, float]] = []  # a block, an axis, and the place beyond which a new one begins
         members = self._cut(sample, inside if len(inside) else np.arange(len(sample)))
         self.densities = np.array([np.median(densities[rows]) for rows in members])  # points in a unit cube
+        margins = 2 * (NEIGHBOURS * len(points) / len(sample) / self.densities) ** (1 / 3)
+        boxes = np.array([np.quantile(sample[rows], [0.02, 0.98], axis=0) for rows in members])
+        self._boxes = boxes + margins[:, None, None] * [[-1], [1]]
         self.strata = np.argsort(np.argsort(-self.densities, kind="stable")) * 3 // len(members)
 
     def __len__(self) -> int:
@@ -62,6 +65,14 @@ class Blocks:
         found = np.empty(len(points), values.dtype)
         for rows, value in zip(self.members(points), values, strict=True):
             found[rows] = value
+        return found
+
+    def strata_at(self, points: Array) -> Array:
+        """Far from its block's own points, a place is sparse, however dense those are."""
+        found = np.empty(len(points), np.int8)
+        for rows, stratum, (low, high) in zip(self.members(points), self.strata, self._boxes, strict=True):
+            own = points.take(rows, axis=0)
+            found[rows] = np.where(((own >= low) & (own <= high)).all(axis=1), stratum, STRATA.index("sparse"))
         return found
 
     def trust(self) -> Array:

@@ -188,11 +188,8 @@ class ConvertRenderer(OnSplat, Job):
         fitted = yield engine().submit("training.convert", splats=splats, settings=settings)
         obj = reference.unchanged()
         copy = present_splats(bpy.context, [(f"{obj.name} {settings.renderer.title()}", fitted, axis)])
-        copy.matrix_world, copy.splatelier.baked_turn, obj.hide_render = (
-            obj.matrix_world,
-            obj.splatelier.baked_turn,
-            True,
-        )
+        copy.matrix_world, copy.splatelier.baked_turn = obj.matrix_world, obj.splatelier.baked_turn
+        obj.hide_render = True
         obj.hide_set(True)
 
 

@@ -6,8 +6,10 @@ import numpy as np
 from PIL import Image
 
 from splatelier.core.arrays import floats, unit
-from splatelier.core.harmonics import COUNTS, sphere_points
+from splatelier.core.harmonics import COUNTS, SH_0, sphere_points
+from splatelier.core.jobs.cli import main
 from splatelier.core.rotations import to_matrices
+from splatelier.core.rules import WEIGHTED_SUM, with_rule
 from splatelier.core.splats import Splats
 
 
@@ -30,6 +32,14 @@ def ball(count=3000, degree=0):
         points, np.array([2.5, 2.4, 2.3]) / count**0.5, (1, 0, 0, 0), 0.9, 0.5 + 0.4 * np.sin(3 * points)
     )
     return replace(splats, harmonics=random_splats(count, degree).harmonics * np.float32(0.3))
+
+
+def weighted(splats, weight="linear"):
+    """As a weighted-sum model, with weights that change with the view."""
+    factors = np.random.default_rng(3).normal(0, 0.3, (16, len(splats)))
+    factors[0] += 1 / SH_0
+    fixed = {"sigma": 6.0, "beta": 0.8, "background": 0.02, "centre": [0, 0, 0], "reach": 10.0}
+    return with_rule(splats, WEIGHTED_SUM, factors, weight=weight, **fixed)
 
 
 def stripes(first=(230, 40, 30), second=(250, 220, 60)):
@@ -55,3 +65,8 @@ def assert_same(found, expected, tolerance=1e-5, colours=True):
 
 def psnr(first, second):
     return -10 * np.log10(np.mean((np.asarray(first, float) - second) ** 2) + 1e-20)
+
+
+def run(*arguments):
+    """The command line's exit code."""
+    return main(list(map(str, arguments)))

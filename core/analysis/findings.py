@@ -24,7 +24,7 @@ def _of_the_splat(figures: dict[str, Any]) -> Iterator[str]:
     strata, spread, suggested = figures["strata"], figures["distributions"], figures["suggested"]
     if figures["count"] < _FEW:
         yield f"A count of {figures['count']} is too small for these figures to say much."
-    if "dense" in strata and "sparse" in strata:
+    if "dense" in strata and strata.get("sparse", {}).get("blocks"):
         dense, sparse = strata["dense"], strata["sparse"]
         if (gaps := (dense["density"] / sparse["density"]) ** (1 / 3)) < 1.5:
             yield "The scan is about equally dense everywhere."

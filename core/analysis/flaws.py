@@ -40,7 +40,7 @@ def suggested_percentile(flaws: Flaws) -> float:
 
 
 def suggested_samples(splats: Splats, flaws: Flaws) -> int:
-    """Enough that a large, solid splat is painted about as finely as the usual one."""
+    """One for each splat, and enough more that a large, solid one is painted about as finely as the usual one."""
     areas = (flaws.widths.astype(float) * flaws.lengths)[~flaws.is_floater]
-    wanted = (splats.opacities[~flaws.is_floater] * (areas / np.median(areas) - 1).clip(0, 8)).sum()
+    wanted = len(splats) + (splats.opacities[~flaws.is_floater] * (areas / np.median(areas) - 1).clip(0, 8)).sum()
     return int(round(max(0, min(max(wanted, _LEAST_NODES - len(splats)), _MOST_NODES - len(splats))), -2))

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, lengths
+from ..camera import Camera
 from ..density import STRATA, Blocks
 from ..errors import SplatelierError
 from ..progress import Progress, part, silent
+from ..render.framing import framed
 from ..rules import rule_of
 from ..splats import Splats
 from .findings import findings
@@ -26,6 +28,7 @@ _LONGEST_SIDE = 640
 class Inspection(NamedTuple):
     figures: dict[str, Any]  # JSON values
     maps: dict[str, Array]  # by the names in MAPS: for each splat, from 0, sound, to 1, weak
+    camera: Camera  # shows what the scan is of
 
 
 def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: Progress = silent) -> Inspection:
@@ -39,7 +42,7 @@ def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: 
     with ThreadPoolExecutor(1) as pool:  # the search for neighbours leaves the interpreter free for the fits
         searching, spread = pool.submit(find_flaws, splats), distributions(splats)
         blocks = Blocks(capture.points.positions if capture and capture.points else splats.means)
-        strata, flaws = blocks.at(splats.means, blocks.strata), searching.result()
+        strata, flaws = blocks.strata_at(splats.means), searching.result()
     figures = {
         "count": len(splats),
         "renderer": rule_of(splats),
@@ -61,7 +64,15 @@ def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: 
         more, weaknesses["variance"] = _against_photos(splats, capture, strata, settings, progress)
         figures |= more
     maps = {"density": strata / np.float32(2)} | {name: _ranks(values) for name, values in weaknesses.items()}
-    return Inspection({"findings": findings(figures), **figures}, maps)
+    return Inspection({"findings": findings(figures), **figures}, maps, _camera(splats, strata, capture))
+
+
+def _camera(splats: Splats, strata: Array, capture: "Capture | None") -> Camera:
+    if capture is None:
+        rows = np.flatnonzero(strata <= max(1, strata.min()))
+        return framed(splats.bare()[rows[:: 1 + len(rows) // 20_000]], 45, 560, 420)
+    camera = capture.views[len(capture.views) // 2].camera
+    return replace(camera, near=0.05 * float(np.median(lengths(splats.means - camera.eye))))
 
 
 def _read_capture(path: str, progress: Progress) -> "Capture":
@@ -78,11 +89,11 @@ def _ranks(values: Array) -> Array:
 
 def _stratum(splats: Splats, flaws: Flaws, blocks: Blocks, strata: Array, stratum: int) -> dict[str, Any]:
     rows = np.flatnonzero(strata == stratum)
-    sample = rows[:: 1 + len(rows) // 50_000]
+    sample, densities = rows[:: 1 + len(rows) // 50_000], blocks.densities[blocks.strata == stratum]
     return {
-        "blocks": int((blocks.strata == stratum).sum()),
+        "blocks": len(densities),
         "splats": len(rows),
-        "density": float(np.median(blocks.densities[blocks.strata == stratum])),
+        "density": float(np.median(densities)) if len(densities) else None,
         "length": float(np.median(flaws.lengths[sample])),
         "opacity": float(np.median(splats.opacities[sample])),
         "floaters": int(flaws.is_floater[rows].sum()),
@@ -93,7 +104,7 @@ def _stratum(splats: Splats, flaws: Flaws, blocks: Blocks, strata: Array, stratu
 def _against_photos(
     splats: Splats, capture: "Capture", strata: Array, settings: AnalysisSettings, progress: Progress
 ) -> tuple[dict[str, Any], Array]:
-    """More figures, and each splat's total variance."""
+    """More figures, and each splat's unrest."""
     from ..captures.photos import read_photo
     from ..train.initializers import sparse_points
     from ..train.trainer import scene_distance
@@ -116,4 +127,4 @@ def _against_photos(
 
         points, step = sparse_points(capture), part(progress, middle, 1)
         figures["probes"] = probe(splats, points, settings.probe_steps, settings.probe_seeds, step)
-    return figures, variance.total
+    return figures, variance.unrest

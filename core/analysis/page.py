@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from ..files import make_folder, write_json, write_text
-from ..render.framing import framed
 from ..splats import Splats
 from . import pictures
 from .inspection import Inspection
@@ -18,7 +17,7 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 html { color: #222; background: #fff }
 h1 { overflow-wrap: anywhere } h2 { margin-top: 2.2rem } img { width: 100% } p, figcaption { color: #555 }
-.views { display: grid; grid-template-columns: repeat(auto-fit, minmax(17rem, 1fr)); gap: 1rem }
+.views { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)); gap: 1rem }
 figure { margin: 0 } figcaption { font-size: .85rem } .table { overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .6rem; text-align: right; border-bottom: 1px solid #ddd } tr > :first-child { text-align: left }
@@ -59,10 +58,9 @@ def _of_the_splat(splats: Splats, inspection: Inspection) -> Iterator[str]:
     yield f"<p>{figures['count']:,} splats</p>"
     yield f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in figures['findings'])}</ul>"
     yield '<h2>Where it is weak</h2><p>Blue is sound, and red is weak for this scan.</p><div class="views">'
-    camera = framed(splats, 45, 440, 380)
-    for name in ("", *(name for name in ("density", "outlier", "variance") if name in inspection.maps)):
+    for name in ("", "density", "outlier", "variance" if "variance" in inspection.maps else "needle"):
         meaning = MAPS.get(name, "Its own colours").partition(".")[0]
-        picture = _image(pictures.view_of(splats, camera, inspection.maps.get(name)), "jpeg", meaning)
+        picture = _image(pictures.view_of(splats, inspection.camera, inspection.maps.get(name)), "jpeg", meaning)
         yield f"<figure>{picture}<figcaption>{meaning}</figcaption></figure>"
     yield f"</div><h2>Density</h2><p>By the {figures['density_from']}'s points, in a unit cube."
     yield "Length and opacity are medians.</p>"

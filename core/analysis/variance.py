@@ -25,15 +25,21 @@ class Variance(NamedTuple):
     appearance: Array  # and of its base colours
     covariance: Array
     views: Array  # how many show it
+    coverage: Array  # the mean square of its weight in a picture
 
     @property
     def total(self) -> Array:
         return np.maximum(self.geometry + self.appearance + 2 * self.covariance, 0)
 
+    @property
+    def unrest(self) -> Array:
+        """The total for its size: a gradient grows with the pixels covered, and would only point to large splats."""
+        return self.total / np.maximum(self.coverage, 1e-12)
+
     def summary(self, rows: Array) -> dict[str, Any]:
         """Medians over those of `rows` that at least two views show."""
         rows = rows & (self.views >= 2) & (self.geometry > 0) & (self.appearance > 0) & (self.total > 0)
-        geometry, appearance, covariance, views = (values[rows] for values in self)
+        geometry, appearance, covariance, views, _ = (values[rows] for values in self)
         values = {
             "geometry": geometry,
             "appearance": appearance,
@@ -46,7 +52,7 @@ class Variance(NamedTuple):
 
 
 def gradient_variance(splats: Splats, views: list[View], progress: Progress) -> Variance:
-    table, sums, likeness = Model.of(splats).table, np.zeros((6, len(splats))), []
+    table, sums, likeness = Model.of(splats).table, np.zeros((7, len(splats))), []
     for index, view in enumerate(views):
         progress(index / len(views), "Comparing with the photos")
         drawing, photo = Drawing(table, view.camera), read_photo(view)
@@ -56,13 +62,14 @@ def gradient_variance(splats: Splats, views: list[View], progress: Progress) -> 
         shape, colour = (
             found[:, own].sum(axis=1, dtype=float) for own in (np.s_[SCALE:QUAT], np.s_[HARMONICS:COLUMNS:TERMS])
         )
-        sums[:, drawing.seen] += [shape, colour, shape * shape, colour * colour, shape * colour, shape != 0]
+        weights = drawing.shares_of(np.ones(pulls.shape[:2]))[drawing.seen]
+        sums[:, drawing.seen] += [shape, colour, shape**2, colour**2, shape * colour, weights**2, shape != 0]
     if not np.median(likeness) > _LEAST_LIKENESS:
         raise SplatelierError(
             "The capture's photos do not show this splat: it is of another capture, or its coordinates were changed"
         )
-    shape, colour, shapes, colours, products = sums[:5] / len(views)
-    return Variance(shapes - shape**2, colours - colour**2, products - shape * colour, sums[5])
+    shape, colour, shapes, colours, products, coverage = sums[:6] / len(views)
+    return Variance(shapes - shape**2, colours - colour**2, products - shape * colour, sums[6], coverage)
 
 
 def _correlation(picture: Array, photo: Array) -> float:

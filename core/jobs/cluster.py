@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -33,13 +34,11 @@ class Cluster:
         self, work: Callable[[Part], Result], parts: Sequence[Part]
     ) -> Iterator[tuple[Part, Result | Exception]]:
         """As they come. The scheduler gives a dead worker's parts to another."""
-        from concurrent.futures import CancelledError
-
         from distributed import KilledWorker, as_completed
 
         waiting = {self._client.submit(_on_worker, VERSION, work, part, pure=False): part for part in parts}
         self._progress(0, f"Waiting for {len(parts):,} parts on {self.size} workers")
-        for future in as_completed(waiting):
+        for future in as_completed(waiting, loop=self._client.loop):
             part = waiting.pop(future)
             self._progress(1 - len(waiting) / len(parts), f"Waiting for {len(waiting):,} parts")
             try:

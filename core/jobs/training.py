@@ -67,7 +67,7 @@ def convert(splats: Splats, settings: ConvertSettings, progress: Progress) -> Sp
 
 
 def warm_up_training(splats: Splats) -> None:
-    model = Model.of(splats)
-    drawing = Drawing(model.table, framed(splats, 40, 64, 64))
+    camera, model = framed(splats, 40, 64, 64), Model.of(splats)
+    drawing = Drawing(model.table, camera)
     pulls = photometric(drawing.picture, np.zeros((64, 64, 4), np.uint8))[2]
     processor.update(model, drawing.seen, drawing.backward(pulls), Forces(Schedule(1, 1, 0).rates(0)))

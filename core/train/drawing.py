@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, aligned
 from ..camera import Camera
 from ..render.blending import NO_LIMIT, NO_SHARES
-from ..render.projection import ROW, setup
+from ..render.projection import COLOUR, ROW, setup
 from ..render.tiles import bin_into_tiles, depth_order
 from ..render.weighted_sum import NO_WEIGHING, normalise, normalise_backward
 from . import processor
@@ -44,3 +44,9 @@ class Drawing:
             pulls, self.background_pull = normalise_backward(self.picture, self._totals, pulls)
         sums = self._device.blend_backward(self.rows, self._tiles, self._drawn, self.picture, pulls, self._summing)
         return self._constants, self.rows, sums
+
+    def shares_of(self, values: Array) -> Array:
+        """For each Gaussian, the sum of (height, width) values by its weight in each pixel: its red's gradient."""
+        pulls = np.zeros_like(self.picture)
+        pulls[..., 0] = values
+        return self.backward(pulls)[2][:, COLOUR]

@@ -12,7 +12,6 @@ from ..captures.capture import View, eyes, spread
 from ..captures.photos import Photos
 from ..density import Blocks
 from ..ordering import spatial_order
-from ..render.projection import COLOUR
 from ..splats import Splats
 from .adam import Forces
 from .densifiers import BY_NAME
@@ -106,14 +105,11 @@ class Trainer:
         return view.halved if self.schedule.is_coarse(step) else view
 
     def _edge_scores(self, random: np.random.Generator, view_count: int) -> Array:
-        """With an edge map as the red channel's gradient, the backward pass sums it by each Gaussian's weights."""
         scores = np.zeros(self.count)
         for index in random.permutation(len(self.views))[:view_count]:
             view = self.views[index].halved
             drawing = self.rule.draw(self._model, view.camera)
             edges = Image.fromarray(self._photos[view].pixels).convert("L").filter(ImageFilter.FIND_EDGES)
-            pulls = np.zeros_like(drawing.picture)
-            pulls[1:-1, 1:-1, 0] = np.asarray(edges)[1:-1, 1:-1]
-            drawn = drawing.backward(pulls)[2][:, COLOUR]
+            drawn = drawing.shares_of(np.pad(np.asarray(edges)[1:-1, 1:-1], 1))
             scores += drawn * (np.count_nonzero(drawn) / max(drawn.sum(), 1e-30))
         return scores

@@ -14,13 +14,28 @@ from splatelier.core.arrays import floats
 from splatelier.core.camera import Camera
 from splatelier.core.harmonics import SH_0, basis
 from splatelier.core.render.renderer import render
+from splatelier.core.render.weighted_sum import KINDS
 from splatelier.core.rotations import matrix_entries
 from splatelier.core.train import processor
 from splatelier.core.train.adam import Forces
 from splatelier.core.train.drawing import Drawing
 from splatelier.core.train.loss import photometric
-from splatelier.core.train.model import ABSOLUTE_PULL, HARMONICS, MEAN, OPACITY, PULL, QUAT, SCALE, Model
+from splatelier.core.train.model import (
+    ABSOLUTE_PULL,
+    COLUMNS,
+    HARMONICS,
+    MEAN,
+    OPACITY,
+    PULL,
+    QUAT,
+    SCALE,
+    WEIGHT,
+    Model,
+)
+from splatelier.core.train.rules.base import Ground
+from splatelier.core.train.rules.weighted_sum import WeightedSum
 from splatelier.core.train.schedule import Schedule
+from splatelier.core.train.settings import TrainSettings
 
 CAMERA = Camera.look_at((0.3, -0.4, -2), (0, 0, 0), (0, -1, 0), 35, 45, 38)  # some splats lie far outside it
 GROUPS = {
@@ -45,7 +60,8 @@ def raw_of(table):
     return raw
 
 
-def plain_picture(raw, camera):
+def plain_picture(raw, camera, weight=None, logs=None):
+    """With a kind of `weight` and the logarithms of sigma, beta and the background's weight, a weighted sum."""
     view, means = torch.tensor(camera.view), raw[:, MEAN:SCALE]
     x, y, z = (means @ view[:3, :3].T + view[:3, 3]).T
     quats = torch.nn.functional.normalize(raw[:, QUAT:OPACITY])
@@ -62,7 +78,14 @@ def plain_picture(raw, camera):
     falloff = torch.exp(-0.5 * torch.einsum("hwni,nij,hwnj->hwn", offsets, conics, offsets))
     rays = torch.nn.functional.normalize(means - torch.tensor(camera.eye))
     terms = torch.stack([SH_0 + 0 * z, *basis(*rays.T)[:15]], 1)
-    colours = (0.5 + torch.einsum("nk,nck->nc", terms, raw[:, HARMONICS:].reshape(-1, 3, 16))).clamp(min=0)
+    colours = (0.5 + torch.einsum("nk,nck->nc", terms, raw[:, HARMONICS:COLUMNS].reshape(-1, 3, 16))).clamp(min=0)
+    if weight:
+        sigma, beta, background = logs.exp()
+        by_depth = {"direct": 1, "linear": (1 - z / sigma).clamp(min=0), "exponential": (-((z / sigma) ** beta)).exp()}
+        weights = raw[:, OPACITY].sigmoid() * (1 + (terms * raw[:, WEIGHT:]).sum(1)) * by_depth[weight] * falloff
+        weights = weights * (weights >= 1 / 255) * (z > camera.near)
+        total = weights.sum(-1, keepdim=True)
+        return torch.cat([weights @ colours, total], -1) / (total + background)
     alpha, order = (raw[:, OPACITY].sigmoid() * falloff).clamp(max=0.99), z.argsort()
     alpha = (alpha * (alpha >= 1 / 255) * (z > camera.near))[..., order]
     weights = alpha * torch.cumprod(1 - alpha, -1) / (1 - alpha)
@@ -125,6 +148,22 @@ def test_gradients_against_finite_differences(group):
     assert (loss(1) - loss(-1)) / 2 == pytest.approx((gradient * direction).sum(), rel=0.05)
 
 
+@pytest.mark.parametrize("weight", KINDS)
+def test_a_weighted_sums_gradients_against_torch(weight, pulls):
+    model, settings = Model.of(small_model().splats(3), WeightedSum.COLUMNS), TrainSettings(weight=weight)
+    model.table[:, WEIGHT:] = np.random.default_rng(4).normal(0, 0.5, (model.size, 16))
+    rule = WeightedSum(Ground(settings, None, [], None, processor, 1))
+    rule.restore(rule.state() | {"logs": np.log([3, 0.8, 0.05])})
+    raw, logs = raw_of(model.table).requires_grad_(), torch.tensor(rule.state()["logs"], requires_grad=True)
+    ((expected := plain_picture(raw, CAMERA, weight, logs)) * torch.tensor(pulls)).sum().backward()
+    view = (drawing := rule.draw(model, CAMERA)).backward(pulls)
+    np.testing.assert_allclose(drawing.picture, expected.detach(), atol=3e-4)
+    found, wanted = processor.gradients(model.table, drawing.seen, view), raw.grad.numpy()[drawing.seen]
+    for columns in (*(slice(*own) for own in GROUPS.values()), slice(WEIGHT, None)):
+        np.testing.assert_allclose(found[:, columns], wanted[:, columns], atol=2e-3 * np.abs(wanted[:, columns]).max())
+    np.testing.assert_allclose(rule.gradient(drawing, view[2]), logs.grad, rtol=5e-3, atol=1e-3)
+
+
 @pytest.mark.parametrize("alpha", [False, True])
 def test_the_loss_against_torch(alpha):
     random = np.random.default_rng(2)
@@ -172,19 +211,21 @@ from splatelier.core.camera import Camera
 from splatelier.core.train.drawing import Drawing
 from splatelier.core.train.model import Model
 device = import_module("splatelier.core.train." + sys.argv[1])
-model = device.upload(Model.of(random_splats(30, degree=3)))
-drawing = Drawing(model.table, Camera.look_at((0, 0, -3), (0, 0, 0), (0, -1, 0), 30, 36, 12), device)
+kind, camera = int(sys.argv[2]), Camera.look_at((0, 0, -3), (0, 0, 0), (0, -1, 0), 30, 36, 12)
+model = device.upload(Model.of(random_splats(30, degree=3), 80 if kind else 64))
+drawing = Drawing(model.table, camera, device, (kind, 5.0, 1.0, 0.0), 0.02)
 pulls = np.random.default_rng(0).normal(size=(12, 36, 4)).astype("f4")
-forces = (np.full(64, 1e-3, "f4"), np.ones((3, 3), "f4"), 0.01, 0.01, 3.0, 0.05)
+forces = (np.full(model.table.shape[1], 1e-3, "f4"), np.ones((3, 3), "f4"), 0.01, 0.01, 3.0, 0.05)
 device.update(model, drawing.seen, drawing.backward(pulls), forces)
 np.savez(sys.argv[1], picture=drawing.picture, **device.download(model)._asdict())
 """
 
 
-def test_a_cuda_step_on_the_simulator(tmp_path):
+@pytest.mark.parametrize("kind", [0, KINDS["linear"]])
+def test_a_cuda_step_on_the_simulator(tmp_path, kind):
     plain = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
     for device, more in (("processor", {}), ("cuda", {"NUMBA_ENABLE_CUDASIM": "1", "NUMBA_DISABLE_JIT": "1"})):
-        subprocess.run([sys.executable, "-c", STEP, device], cwd=tmp_path, env=plain | more, check=True)
+        subprocess.run([sys.executable, "-c", STEP, device, str(kind)], cwd=tmp_path, env=plain | more, check=True)
     for name, expected in np.load(tmp_path / "processor.npz").items():
         assert expected.any()
         np.testing.assert_allclose(np.load(tmp_path / "cuda.npz")[name], expected, atol=2e-3, rtol=2e-3, err_msg=name)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import psnr, random_splats
+from samples import psnr, random_splats, weighted
 
 from splatelier.core.camera import Camera
 from splatelier.core.errors import SplatelierError
@@ -122,11 +122,12 @@ def test_framing_fills_the_picture_and_ignores_far_sky():
     assert max(alpha[[0, -1]].max(), alpha[:, [0, -1]].max()) < 0.5
 
 
-def test_cuda_kernels_on_the_simulator(tmp_path):
+@pytest.mark.parametrize("sorted_", [True, False])
+def test_cuda_kernels_on_the_simulator(tmp_path, sorted_):
     """The simulator runs plain Python, so it gets a process of its own."""
     splats, camera = random_splats(40, degree=2), Camera.look_at((0, 0, -3), (0, 0, 0), (0, -1, 0), 30, 36, 12)
     limit = np.tile(np.linspace(2.5, 4, 36), (12, 1))
-    write_splats(splats, tmp_path / "in.ply")
+    write_splats(splats := splats if sorted_ else weighted(splats), tmp_path / "in.ply")
     code = """
 import numpy as np
 from splatelier.core.camera import Camera
@@ -134,11 +135,13 @@ from splatelier.core.formats import read_splats
 from splatelier.core.render.renderer import render
 camera = Camera.look_at((0, 0, -3), (0, 0, 0), (0, -1, 0), 30, 36, 12)
 limit = np.tile(np.linspace(2.5, 4, 36), (12, 1))
-np.savez("out", **vars(render(read_splats("in.ply"), camera, geometry=True, weights=True, limit=limit, device="cuda")))
+splats = read_splats("in.ply")
+frame = render(splats, camera, geometry=True, weights=not splats.extras, limit=limit, device="cuda")
+np.savez("out", **{name: values for name, values in vars(frame).items() if values is not None})
 """
     environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1", "NUMBA_DISABLE_JIT": "1"}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
-    expected = render(splats, camera, geometry=True, weights=True, limit=limit)
+    expected = render(splats, camera, geometry=True, weights=sorted_, limit=limit)
     assert expected.alpha.max() > 0.5
     for name, found in np.load(tmp_path / "out.npz").items():
         np.testing.assert_allclose(found, getattr(expected, name), atol=2e-3, err_msg=name)
@@ -167,12 +170,13 @@ from splatelier.core.train import cuda as training
 numba.cuda.dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(8, 0))
 constants = projection.setup(Camera.look_at((0, 0, -3), (0, 0, 0), (0, 1, 0), 40, 9, 9), np.eye(4), False, True)
 line, table, planes = (np.zeros((2,) * axes, "f4") for axes in (1, 2, 3))
-forces = (line, table, 0.0, 0.0, 0.0, 0.0)
+forces, weighing = (line, table, 0.0, 0.0, 0.0, 0.0), (2, 1.0, 1.0, 0.0)
 for kernel, arguments in (
     (kernels._project, (table, table, table, line, table, planes, constants, table, line.astype(bool))),
-    (kernels._blend, (table, line.astype("i8"), line.astype("u4"), table, 1, planes, line)),
-    (kernels._backward, (table, line.astype("i8"), line.astype("u4"), planes, planes, 1, table)),
-    (training._project, (table, constants, table, line.astype(bool))),
+    (kernels._blend, (table, line.astype("i8"), line.astype("u4"), table, 1, planes, line, True)),
+    (kernels._weigh, ((table, line, table), constants, weighing, line)),
+    (kernels._backward, (table, line.astype("i8"), line.astype("u4"), planes, planes, 1, table, True)),
+    (training._project, (table, constants, weighing, table, line.astype(bool))),
     (training._update, ((table, planes, table), line.astype("i8"), (constants, table, table), forces)),
 ):
     assert ".entry" in cuda.compile_ptx(kernel.py_func, tuple(map(typeof, arguments)), cc=(8, 0))[0]

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from samples import assert_same, random_splats
+from samples import assert_same, random_splats, run
 
 from splatelier.core.captures import read_capture
 from splatelier.core.errors import Note
 from splatelier.core.formats import read_splats
-from splatelier.core.jobs.cli import main
 from splatelier.core.progress import silent
 from splatelier.core.train.densifiers import BY_NAME
 from splatelier.core.train.densifiers.base import Round
@@ -23,10 +22,6 @@ from splatelier.core.train.run import Run
 from splatelier.core.train.schedule import Schedule
 from splatelier.core.train.settings import DENSIFIERS, TrainSettings
 from splatelier.core.train.study.plan import split
-
-
-def run(*arguments):
-    return main(list(map(str, arguments)))
 
 
 @pytest.mark.parametrize("densify", DENSIFIERS)
@@ -130,3 +125,12 @@ def test_a_study_writes_its_report_and_resumes(capture, tmp_path, capsys):
     files[0].unlink()
     assert run(*command) == 0 and files[0].exists() and [file.stat().st_mtime_ns for file in files[1:]] == times
     assert run(*command, "--seed", 1) == 2 and "other settings" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("given", [{"density_aware": True}, {"init": "predicted"}])
+def test_the_schemes_from_the_analysis_learn(data, given):
+    job = Run(data / "captures/fern", TrainSettings(steps=200, downscale=32, holdout=8, cap=12_000, **given))
+    plain = Run(data / "captures/fern", replace(job.trainer.settings, density_aware=False, init="sfm"))
+    assert not np.array_equal(job.trainer.model.table, plain.trainer.model.table)
+    job.go_on(silent)
+    assert job.report(job.splats())["psnr"] > 24

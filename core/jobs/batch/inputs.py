@@ -13,16 +13,17 @@ from .ledger import Record
 
 
 class Input(NamedTuple):
-    path: Path
-    name: str
+    path: Path  # in a job, perhaps a pattern
+    name: str = ""
+    up_axis: str = ""  # of a splat whose file is wrong about it
 
 
 def find_inputs(
-    patterns: list[Path], job: Path, fits: Callable[[Path], bool], name: Callable[[Path], str]
+    patterns: list[Input], job: Path, fits: Callable[[Path], bool], name: Callable[[Path], str]
 ) -> list[Input]:
     """A pattern takes only files that `fit`, and none that this job made. A plain name counts even if missing."""
-    found: dict[str, Path] = {}
-    for pattern in patterns:
+    found: dict[str, Input] = {}
+    for pattern, _, up_axis in patterns:
         if os.path.lexists(job.parent / pattern) or not set("*?[") & set(str(pattern)):
             matches = [job.parent / pattern]
         else:
@@ -31,11 +32,14 @@ def find_inputs(
         if not matches:
             raise SplatelierError(f"{pattern.as_posix()} matches no file that can be read, counting from {job.parent}")
         for path in matches:
-            found.setdefault(os.path.realpath(path.parent if path.name == "meta.json" else path), path)
-    return _named(list(found.values()), name)
+            place = os.path.realpath(path.parent if path.name == "meta.json" else path)
+            if up_axis or place not in found:
+                found[place] = Input(path, up_axis=up_axis)
+    names = _names([one.path for one in found.values()], name)
+    return [one._replace(name=names[one.path]) for one in found.values()]
 
 
-def _named(paths: list[Path], name: Callable[[Path], str]) -> list[Input]:
+def _names(paths: list[Path], name: Callable[[Path], str]) -> dict[Path, str]:
     """Files of one name also get what tells them apart: their folders' names, or else their suffixes."""
     namesakes, names = defaultdict(list), {}
     for path in paths:
@@ -46,4 +50,4 @@ def _named(paths: list[Path], name: Callable[[Path], str]) -> list[Input]:
         for path, folder in zip(group, folders, strict=True):
             suffix = path.name.removeprefix(name(path)).split(".")[1:] if folders.count(folder) > 1 else []
             names[path] = "-".join([*(part.strip(":/\\") for part in folder[shared:]), name(path), *suffix])
-    return [Input(path, names[path]) for path in paths]
+    return names

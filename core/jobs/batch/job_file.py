@@ -7,11 +7,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from ...axes import AXES
 from ...errors import SplatelierError
 from ...render.framing import Framing
 from ...render.settings import RenderSettings
 from ...settings import Settings
 from ...stylize.settings import StylizeSettings
+from .inputs import Input
 from .keys import BACKSLASHES, check_keys, listed, numbers, path_in, typed, within
 from .outputs import Output
 
@@ -32,8 +34,8 @@ class Job:
     """Its paths are as they were written, and count from the file's folder."""
 
     file: Path
-    splats: list[Path]
-    styles: list[Path]
+    splats: list[Input]
+    styles: list[Input]
     settings: list[StylizeSettings]
     outputs: list[Output]
     sheet: Output | None
@@ -62,7 +64,8 @@ def _job(file: Path, table: dict[str, Any]) -> Job:
         if key not in table:
             misplaced = key in str(table.get("settings", "")) or key in str(table.get("outputs", ""))
             raise SplatelierError(f"it has no {key}" + f" {_HOMES[key]}" * misplaced)
-    splats, styles = ([path_in(key, one) for one in listed(key, table[key])] for key in ("splats", "styles"))
+    splats = list(map(_splats, listed("splats", table["splats"])))
+    styles = [Input(path_in("styles", one)) for one in listed("styles", table["styles"])]
     with within("[settings]"):
         tables = [typed("it", one, dict) for one in listed("it", table.get("settings", {}))]
         settings = list(dict.fromkeys(one for own in tables for one in _combinations(own, file.parent)))
@@ -72,6 +75,15 @@ def _job(file: Path, table: dict[str, Any]) -> Job:
     with within("[sheet]"):
         sheet = _output(table["sheet"], _VIEW, file.parent, size=(320, 320)) if "sheet" in table else None
     return Job(file, splats, styles, settings, outputs, sheet)
+
+
+def _splats(entry: Any) -> Input:
+    table = entry if isinstance(entry, dict) else {"path": entry}
+    with within("splats"):
+        check_keys(table, ("path", "up_axis"), {})
+        if (up := table.get("up_axis", "")) not in ("", *AXES):
+            raise SplatelierError(f"up_axis must be one of {', '.join(AXES)}, not {up!r}")
+        return Input(path_in("a path", table.get("path", "")), up_axis=up)
 
 
 def _settings(kind: type[Settings], table: dict[str, Any], folder: Path) -> Any:

@@ -18,6 +18,7 @@ from ...stylize.pipeline import Easel
 from ...stylize.recipe import Recipe
 from ...stylize.style_picture import read_style
 from .blend_files import write_blend
+from .inputs import Input
 from .ledger import digest
 from .outcomes import Maker, Outcome
 from .outputs import Output
@@ -57,7 +58,7 @@ def planned(item: Item) -> Iterator[tuple[Output, Outcome]]:
 
 
 def paint_items(items: list[Item], maker: Maker, progress: Progress = silent) -> Iterator[Outcome]:
-    splats, easel = _Once(partial(read_splats, items[0].splat.path)), Easel()
+    splats, easel = _Once(partial(_read, items[0].splat)), Easel()
     splat_key = _Once(lambda: _content_of(splats()))
     for index, item in enumerate(items):
         step = part(progress, index / len(items), (index + 1) / len(items))
@@ -65,6 +66,11 @@ def paint_items(items: list[Item], maker: Maker, progress: Progress = silent) ->
         painting = _Painting(item, splats, splat_key, easel, step)
         for output, outcome in planned(item):
             yield maker.make(outcome, output, partial(painting.key, output), partial(painting.write, output))
+
+
+def _read(source: Input) -> Splats:
+    splats = read_splats(source.path)
+    return replace(splats, meta=splats.meta | {"up": source.up_axis}) if source.up_axis else splats
 
 
 def _content_of(splats: Splats) -> str:

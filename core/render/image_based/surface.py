@@ -59,5 +59,7 @@ class Surface:
         """Of the depth map, without its border."""
         points = self.rays * self.depth
         across, upward = points[:, 1:-1, 2:] - points[:, 1:-1, :-2], points[:, :-2, 1:-1] - points[:, 2:, 1:-1]
-        normals = torch.linalg.cross(across, upward, dim=0)
-        return normals * (normals.square().sum(0) + 1e-36).rsqrt()
+        depth = self.depth.detach()[1:-1, 1:-1]
+        pixels = torch.where(depth > 0, self.camera.fx / depth, 0)  # in their widths, lengths are near 1 in any scene
+        normals = torch.linalg.cross(across * pixels, upward * pixels, dim=0)
+        return normals * (normals.square().sum(0) + 1e-4).rsqrt()

@@ -22,5 +22,5 @@ def with_predictions(plain: Splats, points: Points) -> Splats:
     targets = np.empty((len(plain), TARGETS), np.float32)
     for rows in cloud.members:
         targets[rows] = predict(predictor, torch.from_numpy(cloud.inputs[rows])).numpy()
-    is_sparse = cloud.blocks.at(points.positions, cloud.blocks.strata) == STRATA.index("sparse")
+    is_sparse = cloud.blocks.strata_at(points.positions) == STRATA.index("sparse")
     return join([cloud.splats(targets)[~is_sparse], plain[is_sparse]])

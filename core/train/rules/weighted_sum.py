@@ -32,15 +32,16 @@ class WeightedSum(Sorted):
     def begin(self, model: Model) -> None:
         sample, views = model.means[:: 1 + model.size // 5000], self.ground.views
         far = np.quantile(lengths(sample[:, None] - eyes(views[:: 1 + len(views) // 50])), 0.99)
-        sigma = 1.2 * far if self.ground.settings.weight == "linear" else 0.5 * self.ground.distance
-        self._logs[:] = np.log([sigma, 0.8, 0.02])
+        sigma = 1.2 * far if self.ground.settings.weight == "linear" else K.get("sg", 0.5) * self.ground.distance
+        self._logs[:] = np.log([sigma, K.get("be", 0.8), K.get("bg", 0.02)])
         model.opacities[:] = np.maximum(model.opacities, K.get("o0", 0.5))
 
     def rates(self, step: int) -> Array:
         rates, settings = super().rates(step), self.ground.settings
-        rates[WEIGHT] *= 5 * settings.view_opacity
-        rates[WEIGHT + 1 :] *= K.get("h1", 40) * settings.view_opacity
-        rates[OPACITY] *= K.get("ol", 0.5) * (settings.learn_weights or not settings.view_opacity)
+        rates[16:WEIGHT].reshape(3, TERMS)[:, 1:] *= K.get("sh", 0.3)
+        rates[WEIGHT] *= K.get("dc", 25) * settings.view_opacity
+        rates[WEIGHT + 1 :] *= K.get("h1", 2) * settings.view_opacity
+        rates[OPACITY] *= K.get("ol", 1) * (settings.learn_weights or not settings.view_opacity)
         return rates
 
     def draw(self, model: Model, camera: Camera) -> Drawing:
