@@ -1,134 +1,34 @@
-"""Measure speed against the peers, and print Markdown tables. Needs ../shared, GNU time, Node.js and a quiet machine.
+"""Measure, and print Markdown tables. Needs ../shared, GNU time, Node.js and a quiet machine.
 
-python tools/run.py bench [stylize] [restyle] [render] [formats] [blender]
+python tools/run.py bench [TABLE ...] [--keep FOLDER]
 """
 
-import importlib
-import json
-import subprocess
-import sys
+import argparse
 import tempfile
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-import numpy as np
-from measure import SCENES, SHARED, SPLATELIER, STYLES, heading, process, row, seconds, yardstick
+from doors import analyze, doors
+from measure import yardstick
+from painting import batch, blender, formats, render, restyle, stylize
+from renderers import ablations, exposure, renderers
+from training import peer, quality, scaling, schemes
 
-from splatelier.core.camera import Camera
-from splatelier.core.errors import notes_to
-from splatelier.core.formats import read_splats, write_splats
-from splatelier.core.splats import join
-
-PAPERS_YARDSTICKS = {"brooch": 32, "showroom": 240}  # from ../shared/bench/README.md
-
-
-def scene_file(name: str, work: Path) -> Path:
-    """The brooch as it is; the showroom as PLY; four showrooms side by side; a million splats of degree 3."""
-    path = SCENES / "brooch.splat" if name == "brooch" else work / f"{name}.ply"
-    if not path.exists():
-        one = read_splats(SCENES / ("bonsai.sog" if name == "million" else "showroom"))
-        steps = {
-            "showroom": [(0, 0, 0)],
-            "tiled": [(0, 0, 0), (30, 0, 0), (0, 35, 0), (30, 35, 0)],
-            "million": [(4 * k, 0, 0) for k in range(4)],
-        }
-        whole = join([replace(one, means=one.means + np.array(step, np.float32)) for step in steps[name]])
-        write_splats(whole[:1_000_000] if name == "million" else whole, path)
-    return path
-
-
-def random_li_network(folder: Path) -> Path:
-    import torch
-
-    from splatelier.core.stylize.li_network import FILES
-
-    for name, shapes in FILES.items():
-        state = {
-            f"{layer}.weight": torch.nn.init.kaiming_normal_(torch.empty(shape)) for layer, shape in shapes.items()
-        }
-        torch.save(state | {f"{layer}.bias": torch.zeros(shape[0]) for layer, shape in shapes.items()}, folder / name)
-    return folder
-
-
-def stylize(work: Path) -> None:
-    heading("Scene", "Settings", "Seconds", "Yardsticks", "Times the paper's program", "Peak GB")
-    cases: list[tuple[str, str, list[object]]] = [
-        ("brooch", "default", []),
-        ("brooch", "paper, 259,000 nodes", ["--preset", "paper"]),
-        ("brooch", "paper, Li et al.'s network", ["--preset", "paper", "--network", random_li_network(work)]),
-        ("showroom", "default", []),
-        ("showroom", "paper, 1.6 million nodes", ["--preset", "paper", "--samples", 855_000]),
-        ("tiled", "default", []),
-    ]
-    for name, label, flags in cases:
-        files = [scene_file(name, work), "--style", STYLES / "starry_night.jpg", "-o", work / "out.ply"]
-        time, peak = process(SPLATELIER, "stylize", *files, *flags, repeats=3 if name == "brooch" else 1)
-        row(
-            name,
-            label,
-            time,
-            time / yardstick(),
-            PAPERS_YARDSTICKS[name] * yardstick() / time if name != "tiled" else "",
-            peak,
-        )
-
-
-def restyle(work: Path) -> None:
-    from splatelier.core.stylize import pipeline
-
-    heading("A further style, from Python", "Seconds", "Yardsticks", "Times the paper's program")
-    for name, papers in PAPERS_YARDSTICKS.items():
-        splats, easel, styles = read_splats(scene_file(name, work)), pipeline.Easel(), iter(sorted(STYLES.iterdir()))
-        time = seconds(lambda: pipeline.stylize(splats, next(styles), easel=easel), 5)  # noqa: B023
-        row(name, time, time / yardstick(), papers * yardstick() / time)
-
-
-def render(work: Path) -> None:
-    from splatelier.core.render import renderer
-
-    sys.path.append(str(SHARED / "judge"))
-    oracle, views = importlib.import_module("oracle"), json.loads((SHARED / "judge/views.json").read_text())
-    heading("Scene", "512 x 512, ms", "The oracle, ms", "Times the oracle", "1920 x 1080, ms")
-    for name in PAPERS_YARDSTICKS:
-        splats, view = read_splats(path := scene_file(name, work)), views[name][0]
-        cameras = [Camera.look_at(**view, width=width, height=height) for width, height in ((512, 512), (1920, 1080))]
-        small, large = (1000 * seconds(partial(renderer.render, splats, camera), 31) for camera in cameras)
-        theirs = 1000 * seconds(partial(oracle.render, oracle.read(path), view), 5)
-        row(name, small, theirs, theirs / small, large)
-
-
-def formats(work: Path) -> None:
-    find = ["npx", "--yes", "--package", "@playcanvas/splat-transform@2.7.1", "--call", "which splat-transform"]
-    peer = subprocess.check_output(find, text=True).strip()  # called directly, so that npx's own start does not count
-
-    def both(path: Path) -> tuple[float, float]:
-        return process(SPLATELIER, "info", path, repeats=7)[0], process(peer, "--quiet", path, "null", repeats=7)[0]
-
-    our_start, their_start = both(SHARED / "data/formats/st_minimal.splat")
-    heading("Reading, whole process", "Seconds", "splat-transform", "Ratio", "Ratio without the start")
-    row("four splats: the start", our_start, their_start, their_start / our_start, "")
-    million, paths = read_splats(scene_file("million", work)), [scene_file("million", work)]
-    for suffix in (".compressed.ply", ".splat", ".spz", ".sog"):
-        paths.append(work / f"million{suffix}")
-        with notes_to(len):
-            write_splats(million, paths[-1])
-    for path in [
-        *paths,
-        *(SCENES / name for name in ("bonsai.sog", "penguin.spz", "guitar.compressed.ply", "brooch.splat")),
-    ]:
-        ours, theirs = both(path)
-        row(path.name, ours, theirs, theirs / ours, (theirs - their_start) / (ours - our_start))
-
-
-def blender(work: Path) -> None:
-    script = Path(__file__).with_name("in_blender.py")
-    subprocess.run([sys.executable, script, scene_file("million", work), str(yardstick())], check=True)
-
+TABLES = {
+    table.__name__: table
+    for group in (
+        (stylize, restyle, batch, render, formats, blender, analyze, doors),
+        (peer, quality, scaling, schemes, renderers, ablations, exposure),
+    )
+    for table in group
+}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"{', '.join(TABLES)} (default: all)")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the trained splats, for a later run too")
+    args = parser.parse_args()
     print(f"One yardstick is {yardstick():.2f} s.")
-    with tempfile.TemporaryDirectory() as folder:
-        for part in (stylize, restyle, render, formats, blender):
-            if part.__name__ in sys.argv or len(sys.argv) == 1:
-                part(Path(folder))
+    with tempfile.TemporaryDirectory() as temporary:
+        (folder := (args.keep or Path(temporary)).absolute()).mkdir(exist_ok=True)
+        for table in [TABLES[name] for name in args.tables or TABLES]:
+            table(folder)

@@ -1,12 +1,8 @@
-"""Time and score training, through the command line.
-
-python benchmarks/training.py [peer] [quality] [scaling]
-"""
+"""Time and score training, through the command line."""
 
 import json
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -21,27 +17,20 @@ DOWNSCALES = {"plush": 2, "fern": 8, "can": 3, "kitchen_rgbd": 2}
 _OPENSPLAT = 340  # yardsticks
 
 
-def trained(name: str, steps: int, folder: Path, *options: object) -> dict[str, Any]:
+def trained(name: str, steps: int, folder: Path, *options: object, capture: Path | None = None) -> dict[str, Any]:
     """The report of one whole process, with its seconds and peak gigabytes, and where its splat is."""
-    output = folder / "_".join(map(str, [name, steps, *options, ".ply"]))
-    command = [
-        SPLATELIER,
-        "train",
-        CAPTURES / name,
-        "--steps",
-        steps,
-        "--downscale",
-        DOWNSCALES[name],
-        "--holdout",
-        8,
-        *options,
-    ]
-    taken, peak = process(*command, "-o", output, "--report", folder / "report.json", repeats=0)
-    return {**json.loads((folder / "report.json").read_text()), "seconds": taken, "peak": peak, "file": output}
+    output = folder / f"{'_'.join(map(str, [name, steps, *options]))}.ply"
+    if not (report := output.with_suffix(".json")).exists():
+        sizes = ["--steps", steps, "--downscale", DOWNSCALES.get(name, 0), "--holdout", 8, *options]
+        command = [SPLATELIER, "train", capture or CAPTURES / name, *sizes, "-o", output, "--report", report]
+        taken, peak = process(*command, repeats=0)
+        report.write_text(json.dumps(json.loads(report.read_text()) | {"seconds": taken, "peak": peak}))
+    return {**json.loads(report.read_text()), "file": output}
 
 
 def peer(folder: Path) -> None:
     heading("Plush, 1,500 steps", "Seconds", "Yardsticks", "Times OpenSplat", "Peak GB", "dB by the judge")
+    trained("fern", 2, folder)  # compiles
     found = trained("plush", 1500, folder)
     judged = subprocess.check_output([sys.executable, SHARED / "judge/psnr.py", CAPTURES / "plush", found["file"], "2"])
     taken = found["seconds"] / yardstick()
@@ -60,14 +49,17 @@ def quality(folder: Path) -> None:
     for name, downscale in DOWNSCALES.items():
         found = trained(name, 7000, folder)
         row(
-            name,
-            downscale,
-            f"{found['count']:,}",
-            f"{found['psnr']:.2f}",
-            found["ssim"],
-            found["seconds"],
-            found["peak"],
+            name, downscale, f"{found['count']:,}", f"{found['psnr']:.2f}", *map(found.get, ("ssim", "seconds", "peak"))
         )
+
+
+def schemes(folder: Path) -> None:
+    """The analysis paper's two proposals."""
+    cases = {"Default": [], "Density-aware": ["--density-aware"], "Predicted start": ["--init", "predicted"]}
+    heading("1,500 steps, PSNR at seeds 0 and 1", *cases)
+    for name in ("plush", "fern"):
+        runs = ([trained(name, 1500, folder, *flags, "--seed", seed) for seed in (0, 1)] for flags in cases.values())
+        row(name, *(", ".join(f"{found['psnr']:.2f}" for found in own) for own in runs))
 
 
 def scaling(folder: Path) -> None:
@@ -81,16 +73,3 @@ def scaling(folder: Path) -> None:
         trainer.step = 20_000  # at full size
         taken = seconds(trainer.advance, 24) * 1000
         row(f"{trainer.count:,}", taken, taken / trainer.count * 1000)
-
-
-def main(*names: str) -> None:
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        trained("fern", 2, folder)  # compiles
-        for table in (peer, quality, scaling):
-            if table.__name__ in names or not names:
-                table(folder)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -59,7 +59,7 @@ class Camera:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Camera":
-        return cls(**record | {"view": np.array(record["view"], float)})
+        return replace(cls(**record), view=np.array(record["view"], float))
 
     @property
     def eye(self) -> Array:

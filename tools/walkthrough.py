@@ -1,7 +1,7 @@
 """Work through the add-on in a real Blender window as a new user would, check each step, and take screenshots.
 
     xvfb-run -s '-screen 0 1500x1000x24' blender -p 0 0 1500 1000 --enable-event-simulate \
-        --python tools/walkthrough.py -- SPLAT STYLES_FOLDER SCREENSHOTS_FOLDER
+        --python tools/walkthrough.py -- SPLAT STYLES_FOLDER CAPTURE SCREENSHOTS_FOLDER
 
 The add-on must be installed, with an engine. Modal operators and timers run only in a window, so no test covers them.
 """
@@ -20,7 +20,7 @@ import bpy
 from mathutils import Euler
 from PIL import ImageGrab
 
-SPLAT, STYLES, SCREENSHOTS = sys.argv[sys.argv.index("--") + 1 :]
+SPLAT, STYLES, CAPTURE, SCREENSHOTS = sys.argv[sys.argv.index("--") + 1 :]
 Pauses = Iterator[float]
 
 
@@ -73,12 +73,48 @@ def panels_open(*names: str) -> Iterator[None]:
     bpy.types.SPLATELIER_PT_paint.remove(draw)
 
 
-def steps() -> Pauses:
-    ops, scene, space = bpy.ops.splatelier, bpy.context.scene, viewport().spaces.active
+def open_sidebar() -> Pauses:
+    space = viewport().spaces.active
     bpy.data.batch_remove(list(bpy.data.objects))
     space.show_region_ui, space.overlay.show_floor, space.overlay.show_outline_selected = True, False, False
     yield 1.5
     next(region for region in viewport().regions if region.type == "UI").active_panel_category = "Splatelier"
+
+
+def training_and_inspecting() -> Pauses:
+    ops, settings = bpy.ops.splatelier, bpy.context.scene.splatelier.train
+    settings.capture, settings.longest_side, settings.renderer = CAPTURE, 256, "weighted-sum"
+    with panels_open("train", "train_settings"):
+        yield from screenshot("train")
+        press(ops.train, "INVOKE_DEFAULT", True)
+        while "Training" not in bpy.data.objects:
+            assert busy()
+            yield 0.5
+        yield from screenshot("training")
+    window().event_simulate("ESC", "PRESS", x=300, y=300)
+    yield from finish()
+    obj = bpy.context.view_layer.objects.active
+    assert obj.children and "Training" not in bpy.data.objects, "Esc must keep the splat, with its cameras"
+    bpy.context.scene.camera, obj.splatelier.analysis.capture = obj.children[0], CAPTURE
+    viewport().spaces.active.region_3d.view_perspective = "CAMERA"
+    with panels_open("render"):
+        yield from screenshot("trained")
+    press(ops.inspect, "INVOKE_DEFAULT", True)
+    yield from finish()
+    for name in ("density", "variance"):
+        press(ops.show_map, map=name)
+        with panels_open("inspect"):
+            yield from screenshot(name)
+
+
+def steps() -> Pauses:
+    for part in (painting, training_and_inspecting):
+        yield from open_sidebar()
+        yield from part()
+
+
+def painting() -> Pauses:
+    ops, scene, space = bpy.ops.splatelier, bpy.context.scene, viewport().spaces.active
     press(ops.import_splat, "EXEC_DEFAULT", True, filepath=SPLAT)
     obj, space.region_3d.view_rotation = bpy.context.view_layer.objects.active, Euler((1.4, 0, 0)).to_quaternion()
     press(bpy.ops.view3d.view_selected)

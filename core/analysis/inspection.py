@@ -82,9 +82,10 @@ def _read_capture(path: str, progress: Progress) -> "Capture":
 
 
 def _ranks(values: Array) -> Array:
-    """The share of splats with a lower value, to a hundredth."""
+    """The share of splats with a lower value, to a hundredth. The greatest is 1, unless most are as great."""
     steps = np.quantile(values[:: 1 + len(values) // 50_000], np.arange(1, 101) / 101).astype(values.dtype)
-    return np.searchsorted(steps, values).astype(np.float32) / 100
+    ranks = np.searchsorted(steps, values).astype(np.float32) / 100
+    return ranks / ranks.max() if ranks.max() > 0.5 else ranks
 
 
 def _stratum(splats: Splats, flaws: Flaws, blocks: Blocks, strata: Array, stratum: int) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from ..errors import SplatelierError, needs_extra
 from ..progress import Progress
 from ..version import VERSION
 
-Part, Result = TypeVar("Part"), TypeVar("Result")
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 _SECONDS_TO_CONNECT = 10
 _one_at_a_time = threading.Lock()  # a job has threads of its own, and its buffers and notes are the process's
 

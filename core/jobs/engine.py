@@ -24,7 +24,9 @@ def child_options(python: str) -> dict[str, Any]:
     """How to start `python`: with our import path if it is our own interpreter, else with none of ours."""
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
     if python == sys.executable:
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+        # Blender's own scripts hold a `bpy` that works only inside it, and that would hide the real module.
+        folders = [folder for folder in sys.path if folder and not Path(folder, "bpy/utils").is_dir()]
+        environment["PYTHONPATH"] = os.pathsep.join(folders)
     # glibc would hand each large array back at once, and a restyle would spend a sixth of its time on page faults.
     environment = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)} | environment
     return {"env": environment, "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)}

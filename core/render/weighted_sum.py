@@ -98,5 +98,5 @@ def _undivide(start: int, stop: int, picture: Array, totals: Array, pulls: Array
                 found[y, x, channel] = pulls[y, x, channel] * inverse
                 diluted -= found[y, x, channel] * picture[y, x, channel]
             found[y, x, 3] += diluted
-            background += diluted
+            background += float(diluted)
     return background

@@ -8,7 +8,6 @@ from ..harmonics import COUNTS
 from .model import COLUMNS, HARMONICS, MEAN, OPACITY, QUAT, SCALE, TERMS
 
 _PAPER_STEPS = 30_000
-K: dict = {}
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Schedule:
     @property
     def first_fine_step(self) -> int:
         """Those before it only place and size the Gaussians, for which photos of half the size will do."""
-        return int(self.steps * K.get("fine", 0.5))
+        return self.steps // 2
 
     def is_coarse(self, step: int) -> bool:
         return step < self.first_fine_step

@@ -14,7 +14,8 @@ ops = bpy.ops.splatelier
 
 def preview(**given):
     ops.render_preview(**given)
-    return np.array(bpy.data.images["Splat Preview"].pixels[:])
+    pixels = np.reshape(bpy.data.images["Splat Preview"].pixels[:], (-1, 4))
+    return pixels * pixels[:, 3:]
 
 
 def add_camera(location, rotation):

@@ -12,6 +12,7 @@ from samples import random_splats
 
 from splatelier.core.arrays import floats
 from splatelier.core.camera import Camera
+from splatelier.core.captures.capture import View
 from splatelier.core.harmonics import SH_0, basis
 from splatelier.core.render.renderer import render
 from splatelier.core.render.weighted_sum import KINDS
@@ -152,7 +153,7 @@ def test_gradients_against_finite_differences(group):
 def test_a_weighted_sums_gradients_against_torch(weight, pulls):
     model, settings = Model.of(small_model().splats(3), WeightedSum.COLUMNS), TrainSettings(weight=weight)
     model.table[:, WEIGHT:] = np.random.default_rng(4).normal(0, 0.5, (model.size, 16))
-    rule = WeightedSum(Ground(settings, None, [], None, processor, 1))
+    rule = WeightedSum(Ground(settings, None, [View(None, CAMERA)], None, processor, 1))
     rule.restore(rule.state() | {"logs": np.log([3, 0.8, 0.05])})
     raw, logs = raw_of(model.table).requires_grad_(), torch.tensor(rule.state()["logs"], requires_grad=True)
     ((expected := plain_picture(raw, CAMERA, weight, logs)) * torch.tensor(pulls)).sum().backward()

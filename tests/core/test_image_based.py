@@ -95,7 +95,7 @@ def test_a_warp_carries_colours_and_knows_what_the_source_cannot_see():
 def test_the_exposure_is_recovered():
     base, matrix = torch.rand(3, 20, 20, generator=torch.manual_seed(0)), torch.eye(3, 4) * 0.7 + 0.05
     theirs = torch.einsum("ij,jhw->ihw", matrix[:, :3], base) + 0.05
-    np.testing.assert_allclose(exposure_of(base, Warp(theirs, base[0] > 0.1, base)), matrix, atol=0.02)
+    np.testing.assert_allclose(exposure_of(base, [Warp(theirs, base[0] > 0.1, base)], np.ones(1)), matrix, atol=0.02)
 
 
 def test_the_network_is_the_papers_size():

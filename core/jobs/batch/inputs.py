@@ -27,8 +27,8 @@ def find_inputs(
         if os.path.lexists(job.parent / pattern) or not set("*?[") & set(str(pattern)):
             matches = [job.parent / pattern]
         else:
-            names = sorted(glob.glob(str(pattern), root_dir=job.parent, recursive=True))  # noqa: PTH207
-            matches = [path for one in names if fits(path := job.parent / one) and not Record(path).is_of(job)]
+            listed = sorted(glob.glob(str(pattern), root_dir=job.parent, recursive=True))  # noqa: PTH207
+            matches = [path for one in listed if fits(path := job.parent / one) and not Record(path).is_of(job)]
         if not matches:
             raise SplatelierError(f"{pattern.as_posix()} matches no file that can be read, counting from {job.parent}")
         for path in matches:

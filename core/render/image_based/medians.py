@@ -21,11 +21,8 @@ from ..tiles import TILE, Tiles
 
 COUNT = 4
 _SLACK = 1.0  # of a splat's reach: how far from its centre a ray can meet it
-_CLEAR, _SLOTS, _STRIDE = (
-    0,
-    WIDTH,
-    (1 + 2 * COUNT) * WIDTH,
-)  # a block's state: light let through; alpha and entry, by slot
+# A block's state: the light let through, then an alpha and an entry for each slot.
+_CLEAR, _SLOTS, _STRIDE = 0, WIDTH, (1 + 2 * COUNT) * WIDTH
 
 
 class Medians(NamedTuple):
@@ -55,7 +52,7 @@ def _replace(state: Array, at: int, where: Any, alpha: Any, entry: Any) -> None:
 
 
 @inlined
-def _meet(state: Array, at: int, alpha: Any, entry: float) -> bool:
+def _meet(state: Array, at: int, alpha: Any, entry: Any) -> bool:
     """Note a splat on one block, and tell whether all of its pixels now have their medians."""
     first, second, third, last = at + _SLOTS, at + _SLOTS + 2 * WIDTH, at + _SLOTS + 4 * WIDTH, at + _SLOTS + 6 * WIDTH
     clear, hit = load(state, at + _CLEAR), alpha >= LEAST_ALPHA
@@ -95,12 +92,8 @@ def _find(
 ) -> None:
     state, offsets = scratch(BLOCKS * _STRIDE), lane_offsets()
     for tile in range(start, stop):
-        left, top, unfinished, own = (
-            tile % across * TILE,
-            tile // across * TILE,
-            -1,
-            entries[starts[tile] : starts[tile + 1]],
-        )
+        left, top = tile % across * TILE, tile // across * TILE
+        unfinished, own = -1, entries[starts[tile] : starts[tile + 1]]
         state[:] = 0
         for block in range(BLOCKS):
             store(state, block * _STRIDE + _CLEAR, 1.0)

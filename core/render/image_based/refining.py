@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...arrays import Array, floats
+from ...arrays import Array, floats, lengths
 from ...camera import Camera
 from ...captures.photos import Photo, read_photo
 from ...keeping import Recent
@@ -23,6 +23,7 @@ from .network import REACH, Residual
 from .surface import Box, Surface, rows_within, seen_planes
 from .warping import CANDIDATES, Cameras, Source, exposed, exposure_of, warp, world_rays
 
+_EXPOSURE_PIXELS = 20_000
 _BAND_PIXELS = 200_000  # the network takes about 2 kB for each
 
 
@@ -30,9 +31,16 @@ def source_of(camera: Camera, photo: Photo, depth: Tensor) -> Source:
     return Source(camera, photo.pixels, depth * torch.from_numpy(photo.mask) if photo.mask.size else depth)
 
 
-def exposure_for(picture: Array, surface: Surface, nearest: Source, distance: float) -> Tensor:
-    """`picture` has the base colours over all of `surface`."""
-    return exposure_of(torch.from_numpy(picture[..., :3]).permute(2, 0, 1), warp(surface, nearest, distance))
+def exposure_for(picture: Array, surface: Surface, sources: list[Source], distance: float) -> Tensor:
+    """`picture` has the base colours over all of `surface`.
+
+    The nearest photo counts most and the farthest not at all, so a moving camera sees no jump as photos come and go.
+    """
+    step = 1 + round((picture[..., 0].size / _EXPOSURE_PIXELS) ** 0.5)
+    base, few = torch.from_numpy(picture[::step, ::step, :3]).permute(2, 0, 1), surface.thinned(step)
+    nearness = np.array([1 / lengths(source.camera.eye - surface.camera.eye) for source in sources])
+    weights = nearness - 0.999 * nearness.min()
+    return exposure_of(base, [warp(few, source, distance) for source in sources], weights / weights.sum())
 
 
 class _Seen:
@@ -77,13 +85,10 @@ def refined(frame: Frame, splats: Splats, model: Array, camera: Camera, limit: A
     album, camera = _albums[splats], replace(camera, view=camera.view @ model @ frame_of(splats))
     if not (sources := album.sources(splats, camera)):
         return frame
-    seen, base, alpha = (
-        _Seen(splats, camera),
-        torch.from_numpy(frame.colour).permute(2, 0, 1),
-        torch.from_numpy(frame.alpha),
-    )
+    seen = _Seen(splats, camera)
+    base, alpha = torch.from_numpy(frame.colour).permute(2, 0, 1), torch.from_numpy(frame.alpha)
     if splats.meta["renderer"]["exposure"]:
-        base = exposed(base, alpha, exposure_for(frame.colour, seen.surface(), sources[0], album.distance))
+        base = exposed(base, alpha, exposure_for(frame.colour, seen.surface(), sources, album.distance))
     colour, band = np.empty(frame.colour.shape, np.float32), max(_BAND_PIXELS // camera.width // 4 * 4, 2 * REACH)
     for top in range(0, camera.height, band):
         wide = slice(max(0, top - REACH), min(camera.height, top + band + REACH))

@@ -1,5 +1,6 @@
 """The surface that one camera sees, as torch tensors through which a gradient can flow back to the splats."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -54,6 +55,13 @@ class Surface:
         camera = self.camera
         x, y = torch.meshgrid(torch.arange(camera.width) + 0.5, torch.arange(camera.height) + 0.5, indexing="xy")
         return torch.stack([(x - camera.cx) / camera.fx, (y - camera.cy) / camera.fy, torch.ones_like(x)])
+
+    def thinned(self, step: int) -> "Surface":
+        """For `warp` alone: every so many pixels."""
+        few = copy(self)
+        for name in ("rays", "depths", "weights", "depth"):
+            setattr(few, name, getattr(self, name)[..., ::step, ::step])
+        return few
 
     def normals(self) -> Tensor:
         """Of the depth map, without its border."""

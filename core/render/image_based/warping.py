@@ -94,11 +94,15 @@ def in_slots(warps: list[Warp]) -> list[Warp]:
     return kept
 
 
-def exposure_of(base: Tensor, nearest: Warp) -> Tensor:
-    """The (3, 4) matrix that takes (base, 1) closest to the nearest photo's colours, with a pull towards identity."""
-    ours, theirs = (one.detach()[:, nearest.is_seen].double() for one in (base, nearest.colours))
-    ours, ridge = torch.cat([ours, torch.ones_like(ours[:1])]), _RIDGE * nearest.is_seen.numel() * torch.eye(4)
-    return torch.linalg.solve(ours @ ours.T + ridge, ours @ theirs.T + ridge[:, :3]).T.float()
+def exposure_of(base: Tensor, warps: list[Warp], weights: Array) -> Tensor:
+    """The (3, 4) matrix that takes (base, 1) closest to the photos' colours, with a pull towards identity."""
+    ours = torch.cat([base, torch.ones_like(base[:1])]).detach().flatten(1).double()
+    squares = _RIDGE * ours.shape[1] * torch.eye(4).double()
+    products = squares[:, :3]
+    for one, weight in zip(warps, weights.tolist(), strict=True):
+        counted = weight * ours * one.is_seen.flatten()
+        squares, products = squares + counted @ ours.T, products + counted @ one.colours.detach().flatten(1).double().T
+    return torch.linalg.solve(squares, products).T.float()
 
 
 def exposed(base: Tensor, alpha: Tensor, matrix: Tensor) -> Tensor:

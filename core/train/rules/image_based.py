@@ -1,7 +1,8 @@
 """Training for image-based splatting.
 
 Each step draws the whole photo for the base colour. The network and the geometry's losses cost far more for each
-pixel, and see one crop of it.
+pixel, and see one crop. The base errs less, and otherwise, on a photo that it has learned than on a new view. So some
+photos are kept from the base until late, and the network learns on those.
 """
 
 import numpy as np
@@ -12,24 +13,20 @@ from ...arrays import Array, floats
 from ...captures.capture import View
 from ...captures.photos import Photo
 from ...keeping import Recent
-from ...render.backward import blend_backward
-from ...render.blending import NO_LIMIT, NO_SHARES, blend
 from ...render.image_based.album import album_of
-from ...render.image_based.medians import medians_backward
 from ...render.image_based.network import Residual
 from ...render.image_based.refining import exposure_for, source_of
-from ...render.image_based.surface import Box, Surface, rows_within, seen_planes
-from ...render.image_based.warping import CANDIDATES, Cameras, Source, exposed, in_slots, warp, world_rays
-from ...render.projection import COLOUR, DEPTH, NORMAL, REACH
+from ...render.image_based.warping import CANDIDATES, Cameras, Source
 from ...rotations import to_matrices
 from ...rules import IMAGE_BASED, with_rule
 from ...splats import Splats
 from ..drawing import Drawing
 from ..loss import photometric
-from ..model import CAUTION, MEAN, PLANE, SCALE, Model
-from ..schedule import K
+from ..model import CAUTION, MEAN, PLANE, Model
 from .base import Ground, Lesson, Sorted
+from .crops import Context, Crop, whole_surface
 
+_JOINT = 0.8  # the share of the steps after which the base learns from every photo, and through the network
 _DEPTH_BYTES = 1 << 29
 _FRESH_STEPS = 150  # the photos' depth maps and exposures are kept for at least so long
 
@@ -41,10 +38,7 @@ class ImageBased(Sorted):
             torch.manual_seed(ground.settings.seed)
             self._network = Residual()
         self._adam = torch.optim.Adam(self._network.parameters(), fused=True)
-        self._first_step, self._joint_step = (
-            ground.schedule.first_fine_step,
-            int(K.get("joint", 0.8) * ground.settings.steps),
-        )
+        self._first_step, self._joint_step = ground.schedule.first_fine_step, int(_JOINT * ground.settings.steps)
         self._unseen = ground.views[4 :: max(8, len(ground.views) // 24)]
         self._others = [view for view in ground.views if view not in self._unseen]
         self._cameras = Cameras([view.camera for view in ground.views], ground.distance)
@@ -65,7 +59,7 @@ class ImageBased(Sorted):
 
     def rates(self, step: int) -> Array:
         rates = super().rates(step)
-        rates[PLANE : PLANE + 3], rates[PLANE + 3] = K.get("nl", 1e-3) * self.ground.schedule.haste, rates[MEAN] / 2
+        rates[PLANE : PLANE + 3], rates[PLANE + 3] = 1e-3 * self.ground.schedule.haste, rates[MEAN] / 2
         return rates
 
     def learn(self, model: Model, view: View, step: int) -> Lesson:
@@ -84,7 +78,7 @@ class ImageBased(Sorted):
         crop = self._crop(model, table, drawing, view, random)
         total = crop.geometry_loss()
         if is_joint or not self._unseen:
-            total = total + K.get("fw", 1) * crop.final_loss(self._network)
+            total = total + crop.final_loss(self._network)
         else:
             with torch.no_grad():
                 unseen = self._unseen[step % len(self._unseen)]
@@ -101,22 +95,22 @@ class ImageBased(Sorted):
 
     def _network_rate(self, step: int) -> float:
         left = (self._joint_step - step) / max(1, self._joint_step - self._first_step)
-        return K.get("lr", 1e-3) * min(1, max(K.get("late", 0.003), 2 * left))
+        return 1e-3 * min(1, max(0.003, 2 * left))
 
-    def _crop(self, model: Model, table: Array, drawing: Drawing, view: View, random: np.random.Generator) -> "_Crop":
+    def _crop(self, model: Model, table: Array, drawing: Drawing, view: View, random: np.random.Generator) -> Crop:
         sources = [self._source(model, table, index) for index in self._cameras.nearest(view.camera)]
         if sources and self.ground.settings.exposure and view not in self._exposures:
-            whole = _surface(table, drawing, view)
-            self._exposures[view] = exposure_for(drawing.picture, whole, sources[0], self.ground.distance)
-        crop = _Crop(table, drawing, view, self.ground.photos[view], random)
-        crop.warps = [warp(crop.surface, source, self.ground.distance) for source in sources]
-        crop.exposure = self._exposures.get(view)
-        return crop
+            whole = whole_surface(table, drawing, view.camera)
+            self._exposures[view] = exposure_for(drawing.picture, whole, sources, self.ground.distance)
+        context = Context(
+            view.camera, self.ground.photos[view], sources, self.ground.distance, self._exposures.get(view)
+        )
+        return Crop(table, drawing, context, random)
 
     def _source(self, model: Model, table: Array, index: int) -> Source:
-        view = self.ground.views[index]
-        depth = self._depths.get(index, lambda _: _surface(table, self.draw(model, view.camera), view).depth)
-        return source_of(view.camera, self.ground.photos[view], depth)
+        camera = self.ground.views[index].camera
+        depth = self._depths.get(index, lambda _: whole_surface(table, self.draw(model, camera), camera).depth)
+        return source_of(camera, self.ground.photos[self.ground.views[index]], depth)
 
     def _gain(self, number: int, picture: Array, photo: Photo) -> Array:
         """Follow this photo's exposure, so that the base colour need not. The photos' mean exposure is the base's."""
@@ -158,75 +152,3 @@ class ImageBased(Sorted):
 def _set_normals(model: Model) -> None:
     shortest = model.scales.argmin(axis=1)
     model.table[:, PLANE : PLANE + 3] = to_matrices(model.quats)[np.arange(model.size), :, shortest]
-
-
-def _planes(table: Array, rows: Array) -> tuple[Tensor, Tensor]:
-    front = torch.from_numpy(table[:, : CAUTION + 1])[rows]
-    return front[:, MEAN:SCALE], front[:, PLANE:CAUTION]
-
-
-def _surface(table: Array, drawing: Drawing, view: View) -> Surface:
-    planes = seen_planes(*_planes(table, drawing.order), view.camera.view)
-    return Surface(drawing.rows.take(drawing.order, axis=0), planes, view.camera)
-
-
-class _Crop:
-    """A random part of a drawing, as tensors whose gradients go back into the whole's."""
-
-    def __init__(self, table: Array, drawing: Drawing, view: View, photo: Photo, random: np.random.Generator) -> None:
-        box = _random_box(view.camera.width, view.camera.height, random)
-        self._region = np.s_[box[1] : box[1] + box[3], box[0] : box[0] + box[2]]
-        self._share = (box[2] * box[3] / (view.camera.width * view.camera.height)) ** K.get("pw", 1)
-        self._near = rows_within(drawing.rows, drawing.order, box)
-        means, self._planes = _planes(table, self._near)
-        self._seen_planes = seen_planes(means, self._planes.requires_grad_(), view.camera.view)
-        self.surface = Surface(drawing.rows.take(self._near, axis=0), self._seen_planes, view.camera, box)
-        picture = torch.from_numpy(drawing.picture[self._region]).permute(2, 0, 1)
-        self.base, self.alpha = picture[:3].contiguous().requires_grad_(torch.is_grad_enabled()), picture[3]
-        self._photo = np.ascontiguousarray(photo.pixels[self._region])
-        self._mask = photo.mask[self._region] if photo.mask.size else np.ones(self.alpha.shape, bool)
-        # The splats' normals are blended as colours are.
-        self._rows, self._blended = self.surface.rows.copy(), np.empty((*self.alpha.shape, 4), np.float32)
-        self._rows[:, COLOUR:DEPTH] = self._rows[:, NORMAL : NORMAL + 3]
-        self._drawn = blend(self._rows, self.surface.tiles, NO_LIMIT, self._blended, NO_SHARES)
-        self._normals = torch.from_numpy(self._blended).requires_grad_()
-
-    def colour_loss(self, colours: Tensor, counted: Array | bool = True, ssim_share: float = 0.2) -> Tensor:
-        """Not the loss itself, but a sum that has its gradient."""
-        picture = torch.cat([colours.detach(), self.alpha[None]]).permute(1, 2, 0).contiguous().numpy()
-        pulls = photometric(picture, self._photo, self._mask & counted, ssim_share=ssim_share)[2]
-        return (colours * torch.from_numpy(pulls).permute(2, 0, 1)[:3]).sum()
-
-    def final_loss(self, network: Residual) -> Tensor:
-        base = self.base if self.exposure is None else exposed(self.base, self.alpha, self.exposure)
-        return self.colour_loss(base + self.alpha * network(base, world_rays(self.surface), self.warps))
-
-    def geometry_loss(self) -> Tensor:
-        warped = (self.colour_loss(one.colours, one.is_seen.numpy(), ssim_share=1.0) for one in in_slots(self.warps))
-        return K.get("nw", 0.06) * self.normal_loss() + K.get("ww", 0.6) / 3 * sum(warped)
-
-    def normal_loss(self) -> Tensor:
-        blended, of_depth = self._normals.permute(2, 0, 1)[:3, 1:-1, 1:-1], self.surface.normals()
-        losses = 0.4 * (blended - of_depth).abs().sum(0) + 0.6 * (1 - (blended * of_depth).sum(0))
-        return (losses * (self.alpha[1:-1, 1:-1] > 0.5)).mean()
-
-    def add_pulls(self, pulls: Array) -> None:
-        if self.base.grad is not None:
-            pulls[self._region][..., :3] += self._share * self.base.grad.permute(1, 2, 0).numpy()
-
-    def add_gradient(self, sums: Array) -> None:
-        surface = self.surface
-        normal_pulls, *pulls = (floats(one.grad) for one in (self._normals, surface.alphas, surface.depths))
-        own = blend_backward(self._rows, surface.tiles, self._drawn, self._blended, normal_pulls)
-        own[:, NORMAL : NORMAL + 3], own[:, REACH:DEPTH] = own[:, COLOUR:DEPTH], 0
-        medians_backward(surface.rows, surface.camera, surface.medians, (pulls[0], pulls[1]), own)
-        own[:, NORMAL:] = torch.autograd.grad(self._seen_planes, self._planes, torch.from_numpy(own[:, NORMAL:]))[0]
-        sums[self._near] += self._share * own
-
-
-def _random_box(width: int, height: int, random: np.random.Generator) -> Box:
-    """It may overhang and be pushed back in, so that the edges come up as often as the middle."""
-    side = int(K.get("crop", 96))
-    sizes = np.minimum(side, (width, height))
-    left, top = random.integers(-sizes // 2, (width, height) - sizes // 2).clip(0, (width, height) - sizes).tolist()
-    return left, top, int(sizes[0]), int(sizes[1])

@@ -15,8 +15,7 @@ from ...splats import Splats
 from ..adam import Forces
 from ..drawing import Drawing
 from ..gradients import STEEPNESS
-from ..model import COLUMNS, OPACITY, TERMS, WEIGHT, Model
-from ..schedule import K
+from ..model import COLUMNS, HARMONICS, OPACITY, TERMS, WEIGHT, Model
 from .base import Ground, Lesson, Sorted
 
 _FITTING_STEPS = 150
@@ -28,20 +27,23 @@ class WeightedSum(Sorted):
     def __init__(self, ground: Ground) -> None:
         super().__init__(ground)
         self._logs, self._moments = np.zeros(3), np.zeros((2, 3))  # of sigma, beta and the background's weight
+        # Seen from all round, back faces must learn to vanish. Seen from one side, the same freedom only overfits.
+        self._roundness = 1 - float(lengths(np.mean([view.camera.view[2, :3] for view in ground.views], axis=0)))
 
     def begin(self, model: Model) -> None:
         sample, views = model.means[:: 1 + model.size // 5000], self.ground.views
         far = np.quantile(lengths(sample[:, None] - eyes(views[:: 1 + len(views) // 50])), 0.99)
-        sigma = 1.2 * far if self.ground.settings.weight == "linear" else K.get("sg", 0.5) * self.ground.distance
-        self._logs[:] = np.log([sigma, K.get("be", 0.8), K.get("bg", 0.02)])
-        model.opacities[:] = np.maximum(model.opacities, K.get("o0", 0.5))
+        sigma = 1.2 * far if self.ground.settings.weight == "linear" else 0.5 * self.ground.distance
+        background = 0.3 if self.ground.photos[views[0]].has_alpha else 0.02  # a light one gives hard outlines
+        self._logs[:] = np.log([sigma, 0.8, background])
+        model.opacities[:] = np.maximum(model.opacities, 0.5)
 
     def rates(self, step: int) -> Array:
         rates, settings = super().rates(step), self.ground.settings
-        rates[16:WEIGHT].reshape(3, TERMS)[:, 1:] *= K.get("sh", 0.3)
-        rates[WEIGHT] *= K.get("dc", 25) * settings.view_opacity
-        rates[WEIGHT + 1 :] *= K.get("h1", 2) * settings.view_opacity
-        rates[OPACITY] *= K.get("ol", 1) * (settings.learn_weights or not settings.view_opacity)
+        rates[HARMONICS:WEIGHT].reshape(3, TERMS)[:, 1:] *= 0.3
+        rates[WEIGHT] *= 25 * settings.view_opacity
+        rates[WEIGHT + 1 :] *= (2 + 40 * self._roundness) * settings.view_opacity
+        rates[OPACITY] *= settings.learn_weights or not settings.view_opacity
         return rates
 
     def draw(self, model: Model, camera: Camera) -> Drawing:
@@ -95,7 +97,7 @@ class WeightedSum(Sorted):
     def _sorted_opacities(self, splats: Splats) -> Array:
         device, views, rule = self.ground.device, self.ground.views, Sorted(self.ground)
         model, rates = device.upload(Model.of(splats)), np.zeros(COLUMNS, np.float32)
-        steps = int(K.get("fit", min(_FITTING_STEPS, self.ground.settings.steps)))
+        steps = min(_FITTING_STEPS, self.ground.settings.steps)
         for step, index in enumerate(np.random.default_rng(0).integers(len(views), size=steps)):
             lesson, rates[OPACITY] = rule.learn(model, views[index].halved, step), 0.25 * (1 - step / steps)
             device.update(model, lesson.seen, lesson.gradient, Forces(rates))
