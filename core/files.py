@@ -33,6 +33,9 @@ def check_output(path: Path, *inputs: Path) -> None:
             "its folder does not exist": not path.parent.is_dir(),
             "it is also an input": path.exists() and any(one.exists() and path.samefile(one) for one in inputs),
         }
+        if not any(problems.values()):
+            (probe := _partial(path.resolve())).touch()  # permissions say little on Windows and on shares
+            probe.unlink(missing_ok=True)
     except OSError as error:
         problems = {str(error.strerror): True}
     if problem := next(filter(problems.get, problems), None):
@@ -42,6 +45,10 @@ def check_output(path: Path, *inputs: Path) -> None:
 def _mark(target: Path) -> str:
     """How the names of a file's partial copies begin."""
     return f".{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
+def _partial(target: Path, suffix: str = "") -> Path:
+    return target.with_name(f"{_mark(target)}{uuid.uuid4().hex[:8]}.partial{suffix}")
 
 
 def discard_partials(paths: list[Path], older_than: float = 0) -> None:
@@ -58,7 +65,7 @@ def discard_partials(paths: list[Path], older_than: float = 0) -> None:
 def whole_file(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` only if the block succeeds."""
     target = path.resolve()
-    partial = target.with_name(f"{_mark(target)}{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    partial = _partial(target, path.suffix)
     try:
         yield partial
         partial.replace(target)

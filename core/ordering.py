@@ -7,6 +7,11 @@ from .arrays import Array, in_blocks
 _SPREAD = sum(((np.arange(1024, dtype=np.int64) >> bit) & 1) << 3 * bit for bit in range(10))  # 2 zeros after each bit
 
 
+def stable_order(keys: Array) -> Array:
+    """Of int64 keys under 2 ** 31. With the index in the low bits, a plain sort is an argsort, and much faster."""
+    return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+
+
 def spatial_order(points: Array) -> Array:
     """The indices that sort points along a Z-order curve, whose cells grow with distance from the crowd."""
     if len(points) == 0:
@@ -15,7 +20,7 @@ def spatial_order(points: Array) -> Array:
     scale = max(float((high - low).max()), 1e-30)
 
     def codes(start: int, stop: int) -> Array:
-        code = np.arange(start, stop, dtype=np.int64)  # with the index in the low bits, a plain sort is an argsort
+        code = np.arange(start, stop, dtype=np.int64)  # packed as in stable_order
         for axis in range(3):
             offset = points[start:stop, axis] - middle[axis]
             cell = (512 + 511.5 * (offset / (np.abs(offset) + scale))).astype(np.intp)

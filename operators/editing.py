@@ -103,10 +103,8 @@ class RemoveFloaters(OnSplat, Job):
         if self.action == "SHOW" or (
             self.action == "REMOVE" and (given or attributes.MARKED not in obj.data.attributes)
         ):
-            reference, percentile = (
-                SplatReference(obj),
-                self.percentile if given else obj.splatelier.settings.filter_percentile,
-            )
+            reference = SplatReference(obj)
+            percentile = self.percentile if given else obj.splatelier.settings.filter_percentile
             floaters = yield engine().submit(
                 "find_floaters", points=original_splats(obj, bare=True).means, percentile=percentile
             )

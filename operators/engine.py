@@ -28,6 +28,10 @@ class InstallEngine(Job):
     def work(self) -> Steps:
         if not (installer.is_bundled(self.kind) or bpy.app.online_access):
             raise SplatelierError("The engine must be downloaded: turn on Allow Online Access in Preferences > System")
+        with installer.alone():
+            yield from self._install()
+
+    def _install(self) -> Steps:
         commands, engine = installer.commands(self.kind), None
         stop_engine()
         installer.remove()
@@ -51,8 +55,9 @@ class RemoveEngine(Operator):
     bl_idname, bl_label, bl_options = "splatelier.remove_engine", "Remove Engine", set()
 
     def run(self, context: bpy.types.Context) -> None:
-        stop_engine()
-        installer.remove()
+        with installer.alone():
+            stop_engine()
+            installer.remove()
 
 
 class OfferEngine(bpy.types.Operator):

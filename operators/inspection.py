@@ -29,10 +29,8 @@ class Inspect(OnSplat, Job):
     }
 
     def work(self) -> Steps:
-        reference, earlier = (
-            SplatReference(obj := bpy.context.active_object),
-            inspection.summary_of(obj).get("page", ""),
-        )
+        reference = SplatReference(obj := bpy.context.active_object)
+        earlier = inspection.summary_of(obj).get("page", "")
         folder = user_folder() / "reports" / uuid.uuid4().hex[:8]
         if self.directory:
             folder = path_of(self.directory)

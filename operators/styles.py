@@ -108,10 +108,8 @@ class TryAll(OnSplat, Job):
         if path := self.filepath and path_of(self.filepath):
             check_picture_output(path, suffixes=(".png",))
         names, splats = [image.name for image in images], splats_to_paint(obj)
-        settings, camera = (
-            settings_from(StylizeSettings, obj.splatelier.settings),
-            thumbnail_camera(bpy.context, obj, splats),
-        )
+        settings = settings_from(StylizeSettings, obj.splatelier.settings)
+        camera = thumbnail_camera(bpy.context, obj, splats)
         views = yield engine().submit(
             "try_styles", splats=splats, pictures=list(map(picture_of, images)), settings=settings, camera=camera
         )

@@ -22,11 +22,9 @@ def render_size(scene: bpy.types.Scene) -> tuple[int, int]:
 def object_camera(context: bpy.types.Context, obj: bpy.types.Object) -> Camera:
     if obj.type != "CAMERA" or obj.data.type not in ("PERSP", "ORTHO"):
         raise SplatelierError(f"{obj.name} is neither a perspective nor an orthographic camera")
-    depsgraph, render, (width, height) = (
-        context.evaluated_depsgraph_get(),
-        context.scene.render,
-        render_size(context.scene),
-    )
+    depsgraph = context.evaluated_depsgraph_get()
+    render = context.scene.render
+    width, height = render_size(context.scene)
     obj = obj.evaluated_get(depsgraph)
     projection = obj.calc_matrix_camera(
         depsgraph, x=width, y=height, scale_x=render.pixel_aspect_x, scale_y=render.pixel_aspect_y

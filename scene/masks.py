@@ -8,7 +8,7 @@ import bpy
 from ..core.arrays import Array
 from . import attributes
 from .modifiers import MIX, find_modifier, get_input
-from .nodes import Socket, Tree
+from .nodes import Socket, Tree, geometry_group
 
 SHAPES = ("BOX", "SPHERE", "MESH")
 SELECTED = "mask:"  # the prefix of the attribute that keeps a layer's selected points
@@ -90,10 +90,8 @@ def mask_values(context: bpy.types.Context, obj: bpy.types.Object, layer: Any) -
 def field_values(context: bpy.types.Context, obj: bpy.types.Object, field: Callable[[Tree], Socket]) -> Array:
     """Blender evaluates the field on a passing twin of the object, so that no mask is written twice."""
     context.view_layer.update()
-    twin, group = bpy.data.objects.new("Twin", obj.data), bpy.data.node_groups.new("Twin", "GeometryNodeTree")
+    twin, group = bpy.data.objects.new("Twin", obj.data), geometry_group("Twin")
     try:
-        for side in ("INPUT", "OUTPUT"):
-            group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
         tree = Tree(group)
         tree.finish("NodeGroupOutput", tree.store(tree.node("NodeGroupInput"), "field value", "FLOAT", field(tree)))
         twin.modifiers.new("Field", "NODES").node_group = group

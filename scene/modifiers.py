@@ -6,6 +6,8 @@ from typing import Any
 
 import bpy
 
+from .nodes import geometry_group
+
 MIX, DISPLAY = "Mix", "Display"
 _ROLE = "splatelier_role"  # kept on the node group, so that users may rename anything
 
@@ -19,10 +21,8 @@ def own_modifier(obj: bpy.types.Object, role: str) -> bpy.types.NodesModifier:
     """The modifier, made if it is missing, with a node group that no other object shares."""
     modifier = find_modifier(obj, role)
     if modifier is None:
-        group = bpy.data.node_groups.new(f"Splat {role}", "GeometryNodeTree")
+        group = geometry_group(f"Splat {role}")
         group[_ROLE], group.is_modifier = role, True
-        for side in ("INPUT", "OUTPUT"):
-            group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
         modifier = obj.modifiers.new(f"Splat {role}", "NODES")
         modifier.node_group, modifier.show_group_selector, modifier.show_expanded = group, False, False
         modifier.use_pin_to_last = role == DISPLAY

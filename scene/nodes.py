@@ -132,3 +132,11 @@ class Tree:
             column = columns[node.name] = 1 + max((columns.get(name, 0) for name in targets[node.name]), default=0)
             node.location, node.select = (-220 * column, -220 * rows[column]), False
             rows[column] += 1
+
+
+def geometry_group(name: str) -> bpy.types.GeometryNodeTree:
+    """An empty one that takes and gives geometry."""
+    group = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    return group

@@ -32,17 +32,17 @@ class Scene:
         self.easel = Easel()
         if name == "still life":
             self.splats = still_life()
-            self.cameras = [Camera.look_at((0.1, -1.3, -2.1), (0.05, -0.35, 0), (0, -1, 0), 36, SIZE, SIZE)]
+            self.camera = Camera.look_at((0.1, -1.3, -2.1), (0.05, -0.35, 0), (0, -1, 0), 36, SIZE, SIZE)
         else:
             self.splats = read_splats(next((SHARED / "data/scenes").glob(f"{name}*")))
-            self.cameras = [Camera.look_at(**view, width=SIZE, height=SIZE) for view in VIEWS[name]]
+            self.camera = Camera.look_at(**VIEWS[name][0], width=SIZE, height=SIZE)
 
-    def draw(self, splats: Splats | None = None, view: int = 0) -> Array:
-        return to_bytes(render(splats or self.splats, self.cameras[view]).straight())
+    def draw(self, splats: Splats | None = None) -> Array:
+        return to_bytes(render(splats or self.splats, self.camera).straight())
 
-    def paint(self, style: str, view: int = 0, **settings: Any) -> Array:
+    def paint(self, style: str, **settings: Any) -> Array:
         painted = stylize(self.splats, style_path(style), StylizeSettings(**settings), easel=self.easel)
-        return self.draw(painted, view)
+        return self.draw(painted)
 
 
 def style_path(style: str) -> Path:

@@ -12,7 +12,7 @@ from ..ordering import spatial_order
 from ..splats import Splats
 from .checks import FormatError, check_not_empty, common_losses
 from .coding import empty_splats, from_planes, join_largest, log_scales, split_largest, to_bytes
-from .ply_file import PlyFile, comments_of
+from .ply_file import PlyFile, comments_of, rest_names
 
 _CHUNK = 256
 _WORDS = ["packed_position", "packed_rotation", "packed_scale", "packed_color"]
@@ -31,7 +31,7 @@ def is_compressed(ply: PlyFile) -> bool:
 
 
 def decode(ply: PlyFile) -> Splats:
-    count, rest = ply.count("vertex"), [f"f_rest_{index}" for index in range(len(ply.names("sh")))]
+    count, rest = ply.count("vertex"), rest_names(len(ply.names("sh")))
     if ply.count("chunk") != -(-count // _CHUNK) or (rest and ply.count("sh") != count):
         raise FormatError("its counts of chunks, splats and harmonics disagree")
     if len(rest) not in [3 * one for one in COUNTS]:
@@ -99,7 +99,7 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     tables = {"chunk": (np.hstack(bounds), _BOUNDS), "vertex": (np.column_stack(words), _WORDS)}
     if len(harmonics := splats.harmonics[: COUNTS[3]]):
         codes = np.stack([to_bytes(32 * plane + 127.5).take(order, axis=0) for plane in harmonics], axis=2)
-        tables["sh"] = (codes.reshape(len(splats), -1), [f"f_rest_{index}" for index in range(3 * len(harmonics))])
+        tables["sh"] = (codes.reshape(len(splats), -1), rest_names(3 * len(harmonics)))
         losses += ["harmonics beyond ±4"] * bool(max(harmonics.max(), -harmonics.min()) > 4.02)
     elements = [
         PlyElement.describe(unstructured_to_structured(rows, names=names), name)

@@ -56,11 +56,9 @@ class GltfFile:
         accessor = self.json["accessors"][index]
         if "sparse" in accessor or "bufferView" not in accessor:
             raise FormatError("it has sparse or compressed accessors, which are not supported")
-        kind, count, width = (
-            np.dtype(_COMPONENTS[accessor["componentType"]]),
-            accessor["count"],
-            _WIDTHS[accessor["type"]],
-        )
+        kind = np.dtype(_COMPONENTS[accessor["componentType"]])
+        count = accessor["count"]
+        width = _WIDTHS[accessor["type"]]
         data, start = self.view(accessor["bufferView"]), accessor.get("byteOffset", 0)
         stride = max(self.json["bufferViews"][accessor["bufferView"]].get("byteStride", 0), width * kind.itemsize)
         check_count(count)

@@ -16,7 +16,7 @@ from ..splats import Splats
 from . import compressed_ply
 from .checks import FormatError
 from .coding import empty_splats, log_scales, logit, sigmoid
-from .ply_file import BinaryRows, PlyFile, comments_of
+from .ply_file import BinaryRows, PlyFile, comments_of, rest_names
 from .ply_rule import read_rule, rule_elements
 
 _MEANS, _DC, _OPACITY = ["x", "y", "z"], ["f_dc_0", "f_dc_1", "f_dc_2"], ["opacity"]
@@ -33,10 +33,6 @@ def read(path: Path) -> Splats:
         return replace(decode(ply.rows("vertex"), names), meta=ply.meta() | read_rule(ply, path.resolve().parent))
 
 
-def _rest_names(count: int) -> list[str]:
-    return [f"f_rest_{index}" for index in range(count)]
-
-
 def _check_kind(ply: PlyFile, names: list[str]) -> None:
     missing = [name for name in (*_MEANS, *_DC, *_OPACITY, *_SCALES[:2], *_QUATS) if name not in names]
     if not missing:
@@ -50,7 +46,7 @@ def _check_kind(ply: PlyFile, names: list[str]) -> None:
 
 def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
     """The splats in rows with these properties."""
-    rest, flat = _rest_names(sum(name.startswith("f_rest_") for name in names)), "scale_2" not in names
+    rest, flat = rest_names(sum(name.startswith("f_rest_") for name in names)), "scale_2" not in names
     if len(rest) not in [3 * count for count in COUNTS] or not set(rest) <= set(names):
         raise FormatError("its f_rest properties make no whole degree: expected 0, 9, 24, 45 or 72, from f_rest_0")
     count, used = len(rows), [*_MEANS, *_DC, *_OPACITY, *_SCALES[: 3 - flat], *_QUATS, *rest]
@@ -75,11 +71,9 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
             means[here], dc[here], turns, sizes, logits = (
                 table.take(group[: len(block)], mode="clip") for group in groups
             )
-            quats[here], scales[here, : 3 - flat], splats.opacities[here] = (
-                normalised(turns),
-                np.exp(sizes),
-                sigmoid(logits[:, 0]),
-            )
+            quats[here] = normalised(turns)
+            scales[here, : 3 - flat] = np.exp(sizes)
+            splats.opacities[here] = sigmoid(logits[:, 0])
         splats.harmonics[:, here] = table.take(planes[:, : len(block)], mode="clip")
         for name, values in extras.items():
             values[here] = block[name]
@@ -92,7 +86,7 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
 
 
 def write(splats: Splats, file: BinaryIO) -> list[str]:
-    standard = [*_MEANS, *_DC, *_rest_names(3 * len(splats.harmonics)), *_OPACITY, *_SCALES, *_QUATS]
+    standard = [*_MEANS, *_DC, *rest_names(3 * len(splats.harmonics)), *_OPACITY, *_SCALES, *_QUATS]
     extras = {name: values for name, values in splats.extras.items() if _fits(name, values) and name not in standard}
     normals = [name for name in ("nx", "ny", "nz") if name in extras]  # some readers expect these after x, y, z
     layout: list[tuple[str, Any]] = [(name, "<f4") for name in standard]

@@ -139,3 +139,7 @@ def _parse_header(start: bytes) -> tuple[PlyData, int]:
         return PlyData._parse_header(io.BytesIO(text.encode("ascii", "replace"))), end.end()
     except (PlyParseError, ValueError) as error:
         raise FormatError(f"its header is damaged ({error})") from error
+
+
+def rest_names(count: int) -> list[str]:
+    return [f"f_rest_{index}" for index in range(count)]

@@ -93,11 +93,9 @@ def _decode(load: Load) -> Splats:
     palette = _palette(meta["shN"], images[6]) if labels else []
     least, most = [np.array(meta["means"][end], float).reshape(3) for end in ("mins", "maxs")]
     logs = np.linspace(least, most, 65536, axis=1)
-    positions, sizes, colours = (
-        floats(np.sign(logs) * np.expm1(np.abs(logs))),
-        np.exp(_table(meta["scales"])),
-        _table(meta["sh0"]),
-    )
+    positions = floats(np.sign(logs) * np.expm1(np.abs(logs)))
+    sizes = np.exp(_table(meta["scales"]))
+    colours = _table(meta["sh0"])
     opacities = floats(np.arange(256) / 255) if version == 2 else sigmoid(colours[3])
     splats = empty_splats(count, len(palette))
 

@@ -26,10 +26,8 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     logs = np.sign(ordered.means) * np.log1p(np.abs(ordered.means.astype(float)))
     low, high = logs.min(axis=0), logs.max(axis=0)
     steps = np.rint((logs - low) / np.maximum(high - low, 1e-30) * 65535).astype(np.uint16)
-    (sizes, size_codes), (colours, colour_codes) = (
-        scalar_codebook(log_scales(ordered.scales).clip(-20)),
-        scalar_codebook(ordered.dc),
-    )
+    sizes, size_codes = scalar_codebook(log_scales(ordered.scales).clip(-20))
+    colours, colour_codes = scalar_codebook(ordered.dc)
     largest, others = split_largest(ordered.quats)
     pictures = {
         "means_l": _picture(width, steps & 255),

@@ -34,10 +34,8 @@ def _decode_block(start: int, stop: int, rows: Array, splats: Splats) -> None:
     copy_rows(block["mean"], splats.means[here])
     np.abs(copy_rows(block["scale"], splats.scales[here]), out=splats.scales[here])
     splats.quats[here] = normalised(floats(copy_rows(block["quat"])) - 128)
-    splats.dc[here], splats.opacities[here] = (
-        to_dc(floats(copy_rows(block["rgba"][:, :3])) / 255),
-        floats(block["rgba"][:, 3]) / 255,
-    )
+    splats.dc[here] = to_dc(floats(copy_rows(block["rgba"][:, :3])) / 255)
+    splats.opacities[here] = floats(block["rgba"][:, 3]) / 255
 
 
 def write(splats: Splats, file: BinaryIO) -> list[str]:

@@ -126,10 +126,8 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     largest, others = split_largest(np.roll(stored.quats, -1, axis=1))
     fields = np.rint(np.abs(others).clip(0, 1) * 511).astype(np.uint32) | (others < 0).astype(np.uint32) << 9
     words = largest.astype(np.uint32) << 30 | fields[:, 0] << 20 | fields[:, 1] << 10 | fields[:, 2]
-    scales, harmonics = (
-        (log_scales(stored.scales) + 10) * 16,
-        [to_bytes(128 * plane + 128) for plane in stored.harmonics],
-    )
+    scales = (log_scales(stored.scales) + 10) * 16
+    harmonics = [to_bytes(128 * plane + 128) for plane in stored.harmonics]
     parts = [
         whole.view(np.uint8).reshape(-1, 4)[:, :3],
         to_bytes(255 * stored.opacities),

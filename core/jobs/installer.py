@@ -2,9 +2,12 @@
 
 import atexit
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -56,6 +59,20 @@ def installed_kind() -> str | None:
 
 def mark_ready(kind: str) -> None:
     (folder() / _READY).write_text(f"{kind}\n{PINS.read_text()}")
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Around a change to the engine. SQLite has the standard library's one portable lock that ends with its process."""
+    lock = make_folder(user_folder()) / f"{folder().name}.lock"
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(closing(sqlite3.connect(lock, timeout=0))).execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            is_held = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+            cause = "another Blender is installing it" if is_held else f"{user_folder()} cannot be written to"
+            raise SplatelierError(f"Cannot change the engine: {cause}") from error
+        yield
 
 
 def remove() -> None:

@@ -43,10 +43,8 @@ class Cloud:
 
     def targets(self, reference: Splats) -> Array:
         """Of each point's nearest Gaussian."""
-        own, radii = (
-            reference.bare()[Neighbours(reference.means).nearest(self.points.positions)[:, 0]],
-            self.radii[:, None],
-        )
+        own = reference.bare()[Neighbours(reference.means).nearest(self.points.positions)[:, 0]]
+        radii = self.radii[:, None]
         logs = (2 * np.log(np.maximum(np.abs(own.scales) / radii, 1e-9))).clip(*_LOG_RANGE)
         parts = [
             ((own.means - self.points.positions) / radii).clip(-3, 3),

@@ -147,16 +147,12 @@ def _shade(i: int, dc: Array, harmonics: Array, ray: Any, rows: Array, slot: int
         terms = basis_at(ray[0], ray[1], ray[2])
         for k in range(harmonics.shape[0]):
             term = terms[k]
-            red, green, blue = (
-                red + term * harmonics[k, i, 0],
-                green + term * harmonics[k, i, 1],
-                blue + term * harmonics[k, i, 2],
-            )
-    rows[slot, COLOUR], rows[slot, COLOUR + 1], rows[slot, COLOUR + 2] = (
-        larger(red, 0.0),
-        larger(green, 0.0),
-        larger(blue, 0.0),
-    )
+            red = red + term * harmonics[k, i, 0]
+            green = green + term * harmonics[k, i, 1]
+            blue = blue + term * harmonics[k, i, 2]
+    rows[slot, COLOUR] = larger(red, 0.0)
+    rows[slot, COLOUR + 1] = larger(green, 0.0)
+    rows[slot, COLOUR + 2] = larger(blue, 0.0)
 
 
 @inlined

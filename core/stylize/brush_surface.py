@@ -87,10 +87,8 @@ class BrushGround:
         splats, cell, coat = self._survey.splats, np.float32(sheets.spacing), self._coat
         disc_means = disc_charts = None
         if coat:
-            disc_means, disc_charts = (
-                coat.lattice.points * np.float32(coat.spacing / sheets.spacing),
-                coat.lattice.charts,
-            )
+            disc_means = coat.lattice.points * np.float32(coat.spacing / sheets.spacing)
+            disc_charts = coat.lattice.charts
             if coat is not sheets:
                 disc_charts = sheets.charts[coat.leads] // 3 * 3 + disc_charts % 3
         means, charts = self._per_point(splats.means / cell, disc_means), self._per_point(sheets.charts, disc_charts)

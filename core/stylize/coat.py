@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Array, floats, unit
 from ..carrier import Carrier
 from ..harmonics import to_dc
+from ..ordering import stable_order
 from ..rotations import from_matrices
 from ..splats import Splats
 from .sheets import Sheets, find_sheets
@@ -55,7 +56,7 @@ def coated_carrier(original: Splats, survey: Survey, sheets: Sheets, rows: Array
     """The carrier; and for each of its points, its place among the survey's splats followed by the discs."""
     count, leads = len(original), sheets.leads[rows]
     parents = np.concatenate([survey.order, survey.order[leads]])
-    places = np.sort(parents << 32 | np.arange(len(parents))) & 0xFFFFFFFF
+    places = stable_order(parents)
     discs = _discs(sheets, rows, sheets.spacing * survey.size)
     discs.means[:] -= survey.splats.means.take(leads, axis=0) * np.float32(survey.size)
 

@@ -86,10 +86,8 @@ class CompactNetwork(nn.Module):
                 painted = painted.addcmul_(features[level], gain.to(painted.dtype))
             painted = self.decoder[level](domain, match(painted, domain.moments(painted, level), style[level]), level)
         painted = match(painted.float(), domain.moments(painted, 0), style[-1], ridge=1e-3)
-        light, wanted = (
-            features[-1].mean(-1, keepdim=True),
-            (style[-1][0].mean(-1, True), style[-1][1].mean((-2, -1), True)),
-        )
+        light = features[-1].mean(-1, keepdim=True)
+        wanted = (style[-1][0].mean(-1, True), style[-1][1].mean((-2, -1), True))
         light = match(light, domain.moments(light, 0), wanted, ridge=1e-3)
         painted = painted + MOST_SHADING * detail**2 * (light - painted.mean(-1, keepdim=True))
         return match(painted, domain.moments(painted, 0), style[-1], ridge=1e-3)

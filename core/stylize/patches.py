@@ -36,11 +36,9 @@ class Patches:
 def lay_patches(lattice: Lattice, axes: Array, up: Array) -> Patches:
     """`axes` says along which axis each node is projected."""
     count = len(lattice)
-    keys, pixels, weights = (
-        np.empty((count, 4), np.int64),
-        np.empty((count, 2), np.int32),
-        np.empty((count, 4), np.float32),
-    )
+    keys = np.empty((count, 4), np.int64)
+    pixels = np.empty((count, 2), np.int32)
+    weights = np.empty((count, 4), np.float32)
     right, down = np.ascontiguousarray(frames(floats(np.eye(3)), up).transpose(1, 0, 2))
     in_blocks(_place, count, lattice.points, lattice.charts, axes, right, down, keys, pixels, weights)
     numbers, labels = _numbered(keys)

@@ -9,7 +9,6 @@ from ..kernels import inlined, kernel
 from .graph import TAPS, Sparse
 from .normals import dot
 
-CENTRE = 4
 _AROUND = (5, 8, 7, 6, 3, 0, 1, 2)  # the taps by angle, from the right and turning downwards
 _LEAST_AGREEMENT = 0.25  # the cosine between two normals below which an edge is dropped
 

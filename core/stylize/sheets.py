@@ -107,17 +107,13 @@ def _flatten(
         determinant = thin + 0.2 * (uu + vv + 0.2)
         opacity = opacities[i] * math.sqrt((thin + 0.02 * (uu + vv + 0.02)) / determinant)
         uu, vv, extent = uu + 0.2, vv + 0.2, 2 * math.log(max(opacity / _FAINTEST, 1.0))
-        rows[row, U], rows[row, V], rows[row, DEPTH], rows[row, OPACITY] = (
-            centres[row, 0],
-            centres[row, 1],
-            centres[row, 2],
-            opacity,
-        )
-        rows[row, CONIC], rows[row, CONIC + 1], rows[row, CONIC + 2] = (
-            -vv / determinant / 2,
-            uv / determinant,
-            -uu / determinant / 2,
-        )
+        rows[row, U] = centres[row, 0]
+        rows[row, V] = centres[row, 1]
+        rows[row, DEPTH] = centres[row, 2]
+        rows[row, OPACITY] = opacity
+        rows[row, CONIC] = -vv / determinant / 2
+        rows[row, CONIC + 1] = uv / determinant
+        rows[row, CONIC + 2] = -uu / determinant / 2
         rows[row, REACH], rows[row, REACH + 1] = math.sqrt(extent * uu), math.sqrt(extent * vv)
         rows[row, _SLOPE], rows[row, _SLOPE + 1] = (uz * vv - vz * uv) / determinant, (vz * uu - uz * uv) / determinant
         rows[row, _GAP], rows[row, _IS_WIDE] = _LEAST_GAP + _GAP_PER_SIZE * math.sqrt(uu + vv + zz), wide[i]
@@ -169,12 +165,10 @@ def _draw(
                 sheet, count = count, count + 1
                 sums[sheet] = 0
                 sums[sheet, _CLEAR] = sums[sheet, _WIDE_CLEAR] = 1
-                links[sheet, 0], links[sheet, 2], links[sheet, 3], heads[y - top, x - left] = (
-                    heads[y - top, x - left],
-                    x,
-                    y,
-                    sheet,
-                )
+                links[sheet, 0] = heads[y - top, x - left]
+                links[sheet, 2] = x
+                links[sheet, 3] = y
+                heads[y - top, x - left] = sheet
             weight = alpha * sums[sheet, _CLEAR]
             sums[sheet, _WEIGHT] += weight
             sums[sheet, _DEPTH] += weight * depth

@@ -26,11 +26,9 @@ class Strokes:
             torch.from_numpy(x).to(device)
             for x in (patches.numbers, patches.pixels, patches.weights, CORNERS * SIDE // 2)
         )
-        self._summary, self._labels, self._basis = (
-            Matrix(patches.summary, device),
-            patches.labels & 0xFFF,
-            _basis().to(device),
-        )
+        self._summary = Matrix(patches.summary, device)
+        self._labels = patches.labels & 0xFFF
+        self._basis = _basis().to(device)
         self._filled = torch.from_numpy(floats(np.diff(patches.summary.starts) > 0)).to(device).view(-1, BINS**2, 1)
 
     def borrow(self, painted: Tensor, picture: Tensor, seed: int) -> Tensor:

@@ -8,7 +8,7 @@ from ..arrays import Array, floats, in_blocks, lengths
 from ..floaters import NEIGHBOURS, distances_from_mean
 from ..kernels import kernel, matrix_of
 from ..neighbours import Neighbours
-from ..ordering import spatial_order
+from ..ordering import spatial_order, stable_order
 from ..render.framing import centre_of, subject_points
 from ..splats import Splats
 from .normals import least_axis
@@ -40,7 +40,7 @@ class Survey:
         self.widths = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
         # Training refines only what it sees, so with no viewpoint the smaller splat is the best guess for the front.
         ranks = (a * a + b * b + c * c).view(np.int32).astype(np.int64) >> 20
-        self.smallest_first = np.sort(ranks << 32 | np.arange(len(means))) & 0xFFFFFFFF
+        self.smallest_first = stable_order(ranks)
         half = floats(np.ptp(subject, axis=0) / 2 / self.size)
         remoteness = np.minimum(1 + 30 * lengths(means - means.clip(-half, half)), 6)  # backgrounds get less paint
         self._least_cell = np.maximum(

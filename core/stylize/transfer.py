@@ -39,11 +39,9 @@ def _sample(
             axis = max(probe - 1, 0) // 2
             if probe == 0 or scales[i, axis] > 1.25 * (1 << charts[i] // 3):
                 along = scales[i, axis] * np.float32(0 if probe == 0 else probe % 2 * 2 - 1)
-                x, y, z = (
-                    means[i, 0] + along * m[axis],
-                    means[i, 1] + along * m[3 + axis],
-                    means[i, 2] + along * m[6 + axis],
-                )
+                x = means[i, 0] + along * m[axis]
+                y = means[i, 1] + along * m[3 + axis]
+                z = means[i, 2] + along * m[6 + axis]
                 end = _probe(columns, cover, charts[i], x, y, z, nodes, weights, end)
         if end == first:
             nodes[end], weights[end], end = -1, 1, end + 1

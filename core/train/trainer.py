@@ -39,11 +39,9 @@ class Trainer:
     ) -> None:
         """`settings` must have their cap; `distance` is the first points' `scene_distance`."""
         self.settings, self.distance, self.step, self.loss = settings, distance, 0, 0.0
-        self.views, self._photos, rule = (
-            list(map(self.clipped, views)),
-            photos or Photos(),
-            rule_named(settings.renderer),
-        )
+        self.views = list(map(self.clipped, views))
+        self._photos = photos or Photos()
+        rule = rule_named(settings.renderer)
         # Cameras that face one way stand close together, and say little of the scene's size.
         self.schedule = Schedule(settings.steps, max(spread(views), 0.7 * distance), settings.sh_degree, rule.COLUMNS)
         self._densifier = BY_NAME[settings.densify](self.schedule, settings.cap, rule.RESETS)

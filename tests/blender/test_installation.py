@@ -47,7 +47,7 @@ try:
     if not named:
         assert kernels == sorted(access.installer.user_folder().rglob("*.nbc")), "the installer compiles every kernel"
         ops.remove_engine()
-        assert not os.listdir(os.environ["SPLATELIER_HOME"])
+        assert os.listdir(os.environ["SPLATELIER_HOME"]) == ["py311.lock"]
 except BaseException:
     traceback.print_exc()
     os._exit(1)

@@ -7,6 +7,7 @@ import pytest
 from samples import ball
 
 from splatelier.core.errors import SplatelierError
+from splatelier.core.jobs import installer
 from splatelier.core.jobs.engine import Engine
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
@@ -65,3 +66,11 @@ def test_it_cleans_up_when_its_owner_is_killed():
     while folder.exists():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_one_installation_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPLATELIER_HOME", str(tmp_path))
+    with installer.alone(), pytest.raises(SplatelierError, match="another Blender"), installer.alone():
+        pass
+    with installer.alone():
+        pass

@@ -32,10 +32,8 @@ CAMERAS = {
 def reference(splats, camera):
     """Every splat on every pixel, in plain numpy."""
     turn, focal, centre = camera.view[:3, :3], np.array([camera.fx, camera.fy]), np.array([camera.cx, camera.cy])
-    size, pixels = (
-        np.array([camera.width, camera.height]),
-        np.dstack(np.mgrid[: camera.height, : camera.width][::-1]) + 0.5,
-    )
+    size = np.array([camera.width, camera.height])
+    pixels = np.dstack(np.mgrid[: camera.height, : camera.width][::-1]) + 0.5
     local, axes = splats.means @ turn.T + camera.view[:3, 3], to_matrices(splats.quats)
     sums, clear, weights = np.zeros((*size[::-1], 7)), np.ones(size[::-1]), np.zeros(len(splats))
     for i in np.argsort(local[:, 2]):

@@ -44,10 +44,8 @@ def test_two_splats_pass_each_other_without_popping():
 
 
 def test_a_moved_model_looks_the_same_from_a_moved_camera():
-    splats, matrix = (
-        weighted(random_splats(300, degree=1)),
-        np.array([[0, 2, 0, 1], [0, 0, 2, 2], [2, 0, 0, 3], [0, 0, 0, 1.0]]),
-    )
+    splats = weighted(random_splats(300, degree=1))
+    matrix = np.array([[0, 2, 0, 1], [0, 0, 2, 2], [2, 0, 0, 3], [0, 0, 0, 1.0]])
     camera = replace(CAMERA, view=np.diag([2, 2, 2, 1]) @ CAMERA.view @ np.linalg.inv(matrix))
     assert psnr(render(transformed(splats, matrix), camera).colour, render(splats, CAMERA).colour) > 60
 

@@ -29,7 +29,7 @@ try:
         runpy.run_path({str(LAUNCH)!r})["load_package"]().register()
     bpy.ops.splatelier.save_painting(directory=sys.argv[-1])
 except Exception as error:
-    print(error, file=sys.stderr, flush=True)
+    print(str(error).strip().splitlines()[0], file=sys.stderr, flush=True)
     os._exit(1)
 os._exit(0)
 """
@@ -40,7 +40,7 @@ def _blender() -> list[str]:
     python = os.environ.get(BLENDERS_PYTHON) or (find_spec("bpy") and sys.executable)
     if python and not os.environ.get(BLENDER):
         return [python, "-P", "-c"]
-    if program := os.environ.get(BLENDER) or shutil.which("blender"):
+    if program := shutil.which(os.environ.get(BLENDER) or "blender"):
         return [program, "--background", "--python-expr"]
     raise SplatelierError(f"A .blend file needs Blender: put it on the PATH, or name it in {BLENDER}")
 
@@ -51,14 +51,9 @@ def write_blend(item: Item, splats: Splats, recipe: Recipe, carrier: Carrier, co
     with tempfile.TemporaryDirectory(prefix="splatelier-") as folder, whole_file(output.path) as partial:
         names = {"name": item.splat.name, "style_name": item.style.name, "path": str(partial)}
         Path(folder, MESSAGE).write_bytes(encode(painting | names, Path(folder)))
-        if not shutil.which(command[0]):
-            raise SplatelierError(f"Cannot start Blender: there is no program {command[0]}")
-        done = subprocess.run(
-            [*command, _SCRIPT, "--", folder],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            **child_options(command[0]),
-        )
+        options = child_options(command[0])
+        options["env"] |= dict.fromkeys(("TMPDIR", "TEMP"), folder)  # it ends too abruptly to clear up
+        done = subprocess.run([*command, _SCRIPT, "--", folder], input=b"", capture_output=True, **options)
         if done.returncode or not partial.exists():
             cause = (done.stderr.decode(errors="replace").strip().splitlines() or [f"exit code {done.returncode}"])[-1]
-            raise SplatelierError(f"Blender could not save it, and needs Splatelier to be installed there: {cause}")
+            raise SplatelierError(f"Blender, which needs the add-on, did not save it: {cause}")

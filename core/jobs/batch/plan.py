@@ -16,6 +16,7 @@ from .keys import nearest
 from .ledger import FOLDER, digest
 from .outputs import Output
 
+_MOST_FILES = 5_000_000
 _PLACEHOLDER = re.compile(r"([-_ ]?)\{([^{}]*)\}")
 
 
@@ -41,6 +42,8 @@ def plan(job: Job) -> list[Item]:
     styles = find_inputs(job.styles, job.file, is_picture_name, lambda path: path.stem)
     if (count := len(splats) * len(styles) * len(job.settings)) > MOST_ITEMS:
         raise SplatelierError(f"it has {count:,} items, and the limit is {MOST_ITEMS:,}")
+    if (files := count * sum(len(one.files) for one in job.outputs)) > _MOST_FILES:
+        raise SplatelierError(f"it makes {files:,} files, and the limit is {_MOST_FILES:,}")
     varied = [name for name in StylizeSettings.names() if len({getattr(one, name) for one in job.settings}) > 1]
     canvases = {key: index for index, key in enumerate(dict.fromkeys(one.for_canvas() for one in job.settings))}
     items = []

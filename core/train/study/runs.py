@@ -73,10 +73,8 @@ class Study:
         return dict(json.loads(file.read_bytes()))
 
     def _run(self, trial: Trial, progress: Progress) -> dict[str, Any]:
-        cap, random = (
-            max(1, round(trial.cap * self.gmax)) if trial.cap else _NO_CAP,
-            np.random.default_rng(self.settings.seed),
-        )
+        cap = max(1, round(trial.cap * self.gmax)) if trial.cap else _NO_CAP
+        random = np.random.default_rng(self.settings.seed)
         size = cap if trial.init == "sfm" else round(trial.size * self.gmax) or len(self.points("sfm").positions)
         points = thinned(self.points(trial.init), min(size, cap), random)
         noise = trial.noise * spread(self.capture.views) * random.normal(size=points.positions.shape)
