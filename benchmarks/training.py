@@ -54,10 +54,10 @@ def quality(folder: Path) -> None:
 
 
 def schemes(folder: Path) -> None:
-    """The analysis paper's two proposals."""
+    """The analysis paper's two proposals, on captures that the predictor was not fitted to."""
     cases = {"Default": [], "Density-aware": ["--density-aware"], "Predicted start": ["--init", "predicted"]}
     heading("1,500 steps, PSNR at seeds 0 and 1", *cases)
-    for name in ("plush", "fern"):
+    for name in ("fern", "can"):
         runs = ([trained(name, 1500, folder, *flags, "--seed", seed) for seed in (0, 1)] for flags in cases.values())
         row(name, *(", ".join(f"{found['psnr']:.2f}" for found in own) for own in runs))
 

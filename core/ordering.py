@@ -8,8 +8,8 @@ _SPREAD = sum(((np.arange(1024, dtype=np.int64) >> bit) & 1) << 3 * bit for bit 
 
 
 def stable_order(keys: Array) -> Array:
-    """Of int64 keys under 2 ** 31. With the index in the low bits, a plain sort is an argsort, and much faster."""
-    return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+    """Of keys under 2 ** 31. With the index in the low bits, a plain sort is an argsort, and much faster."""
+    return np.sort(keys.astype(np.int64, copy=False) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
 def spatial_order(points: Array) -> Array:

@@ -24,7 +24,7 @@ from ..scene.objects import add_splat, present_splats, remove_splat
 from ..scene.photo_rig import photograph, rig_viewpoints, user_viewpoints
 from ..scene.settings import path_property, properties_of, settings_from
 from ..scene.staging import stage
-from ..scene.viewing import show_in_colour
+from ..scene.viewing import hide_relationship_lines, show_in_colour
 from .base import Job, Operator, Pending, Steps, path_of
 
 _PRESETS = [
@@ -155,6 +155,7 @@ def _add_result(result: dict[str, Any], name: str, source: SourceSettings) -> No
     obj = present_splats(bpy.context, [(name, splats, up_axis(splats))])
     if source.add_cameras and from_photos:
         add_cameras(bpy.context, obj, result["cameras"], 0.04 * result["distance"])
+        hide_relationship_lines(bpy.context)
 
 
 class StopTraining(Operator):

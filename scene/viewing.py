@@ -13,9 +13,19 @@ def show_in_colour(context: bpy.types.Context) -> None:
         return
     if cycles := getattr(context.scene, "cycles", None):
         cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _TRANSPARENT_BOUNCES)
-    for area in context.screen.areas if context.screen else ():
-        if area.type == "VIEW_3D" and area.spaces.active.shading.type == "SOLID":
-            area.spaces.active.shading.type = "MATERIAL"
+    for space in _viewports(context):
+        if space.shading.type == "SOLID":
+            space.shading.type = "MATERIAL"
+
+
+def hide_relationship_lines(context: bpy.types.Context) -> None:
+    """A capture's cameras would each draw one across the splat, which is their parent."""
+    for space in _viewports(context):
+        space.overlay.show_relationship_lines = False
+
+
+def _viewports(context: bpy.types.Context) -> list[bpy.types.SpaceView3D]:
+    return [area.spaces.active for area in (context.screen.areas if context.screen else ()) if area.type == "VIEW_3D"]
 
 
 def has_true_colour(scene: bpy.types.Scene) -> bool:

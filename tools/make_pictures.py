@@ -1,6 +1,11 @@
-"""Draw the pictures of the README and the docs, from the scenes and paintings in ../shared."""
+"""Draw the pictures of the README and the docs, from the scenes and paintings in ../shared.
+
+python tools/make_pictures.py [FOLDER]   with the folder that `bench renderers --keep` has filled, only the renderers'
+"""
 
 import json
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -11,10 +16,13 @@ from PIL import Image, ImageOps
 
 from splatelier.core.arrays import Array, floats, unit
 from splatelier.core.camera import Camera
+from splatelier.core.captures import read_capture
+from splatelier.core.captures.photos import read_photo
 from splatelier.core.formats import read_splats
 from splatelier.core.render.outputs import to_bytes
 from splatelier.core.render.renderer import render
 from splatelier.core.render.sheet import contact_sheet
+from splatelier.core.rules import RENDERERS, WEIGHTED_SUM, as_sorted
 from splatelier.core.splats import Splats
 from splatelier.core.stylize import paper_graph
 from splatelier.core.stylize.pipeline import Easel, stylize
@@ -125,6 +133,22 @@ def stages() -> None:
     )
 
 
+def renderers(folder: Path) -> None:
+    models = {name: read_splats(folder / f"plush_3000_--renderer_{name}.ply") for name in RENDERERS}
+    models["weighted-sum, drawn sorted"] = as_sorted(models[WEIGHTED_SUM])
+    views, cells = read_capture(SHARED / "data/captures/plush", 2).split(8)[1], []
+    for view in (views[2], views[7]):
+        camera = replace(view.camera, near=0.3)
+        pictures = {name: render(splats, camera).over(0) for name, splats in models.items()}
+        for name, picture in ({"the photo": read_photo(view).colours} | pictures).items():
+            crop = Image.fromarray(to_bytes(picture[100:260, 170:330])).resize((320, 320), Image.Resampling.LANCZOS)
+            cells.append((name.capitalize(), np.asarray(crop.convert("RGBA"))))
+    save("renderers", cells, 5)
+
+
 if __name__ == "__main__":
-    for picture in (gallery, controls, comparison, stages):
-        picture()
+    if sys.argv[1:]:
+        renderers(Path(sys.argv[1]))
+    else:
+        for picture in (gallery, controls, comparison, stages):
+            picture()
