@@ -70,6 +70,6 @@ def exposure(folder: Path) -> None:
         pixels = (np.asarray(Image.open(path)) * gain).clip(0, 255).round().astype(np.uint8)
         Image.fromarray(pixels).save(capture / "images" / path.name, quality=95)
     heading("Jittered plush, a quarter of its size, 1,500 steps", "PSNR", "The base colour alone")
-    for flags in ([SORTED], [IMAGE_BASED], [IMAGE_BASED, "--exposure"]):
+    for flags in ([SORTED], [IMAGE_BASED, "--no-exposure"], [IMAGE_BASED]):
         found = trained("jittered", 1500, folder, "--downscale", 4, "--renderer", *flags, capture=capture)
         row(" ".join(flags), f"{found['psnr']:.2f}", f"{found.get('sorted_psnr', found['psnr']):.2f}")

@@ -105,3 +105,9 @@ def whole_folder(path: Path) -> Iterator[Path]:
             raise SplatelierError(f"Cannot write {path}: {error.strerror or error}") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def relative_to(folder: Path, path: str) -> str:
+    with suppress(ValueError):  # on another drive, it stays whole
+        path = os.path.relpath(Path(path).resolve(), folder.resolve())
+    return Path(path).as_posix()

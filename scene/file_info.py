@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..core.formats.ply_rule import relative_to
+from ..core.files import relative_to
 from ..core.rules import SORTED
 
 

@@ -13,7 +13,7 @@ def findings(figures: dict[str, Any]) -> list[str]:
 
 
 def _share(count: int, figures: dict[str, Any]) -> str:
-    return f"{count:,} ({100 * count / figures['count']:.2g}%)" if count else "None"
+    return f"{count:,} ({100 * count / figures['count']:.3g}%)" if count else "None"
 
 
 def _peaks(distribution: dict[str, Any]) -> str:
@@ -42,7 +42,7 @@ def _of_the_splat(figures: dict[str, Any]) -> Iterator[str]:
 
 def _of_the_photos(figures: dict[str, Any]) -> Iterator[str]:
     dense, sparse = (figures.get("variance", {}).get(name, {}) for name in ("dense", "sparse"))
-    if dense.get("views") and sparse.get("views"):
+    if dense.get("geometry") and sparse.get("geometry"):
         yield (
             f"Of {figures['views']} photos, {dense['views']:g} show a typical splat in the dense third, and"
             f" {sparse['views']:g} in the sparse third. There the gradient of its shape varies"

@@ -82,10 +82,13 @@ def _read_capture(path: str, progress: Progress) -> "Capture":
 
 
 def _ranks(values: Array) -> Array:
-    """The share of splats with a lower value, to a hundredth. The greatest is 1, unless most are as great."""
-    steps = np.quantile(values[:: 1 + len(values) // 50_000], np.arange(1, 101) / 101).astype(values.dtype)
+    """The share of splats with a lower value, to a hundredth. NaN is 1, as is the greatest unless most equal it."""
+    known = values[is_known := ~np.isnan(values)]
+    if len(known) == 0:
+        return np.ones(len(values), np.float32)
+    steps = np.quantile(known[:: 1 + len(known) // 50_000], np.arange(1, 101) / 101).astype(values.dtype)
     ranks = np.searchsorted(steps, values).astype(np.float32) / 100
-    return ranks / ranks.max() if ranks.max() > 0.5 else ranks
+    return np.minimum(ranks / top, 1) if (top := ranks[is_known].max()) > 0.5 else ranks
 
 
 def _stratum(splats: Splats, flaws: Flaws, blocks: Blocks, strata: Array, stratum: int) -> dict[str, Any]:

@@ -33,13 +33,16 @@ class Variance(NamedTuple):
 
     @property
     def unrest(self) -> Array:
-        """The total for its size: a gradient grows with the pixels covered, and would only point to large splats."""
-        return self.total / np.maximum(self.coverage, 1e-12)
+        """The total for its size, or it would only point to large splats. NaN where too few views show it."""
+        return np.where(self.views >= 2, self.total / np.maximum(self.coverage, 1e-12), np.nan)
 
     def summary(self, rows: Array) -> dict[str, Any]:
-        """Medians over those of `rows` that at least two views show."""
-        rows = rows & (self.views >= 2) & (self.geometry > 0) & (self.appearance > 0) & (self.total > 0)
-        geometry, appearance, covariance, views, _ = (values[rows] for values in self)
+        """Medians over `rows`; for the gradients, over those that at least two views show."""
+        views, rows = (
+            self.views[rows],
+            rows & (self.views >= 2) & (self.geometry > 0) & (self.appearance > 0) & (self.total > 0),
+        )
+        geometry, appearance, covariance = (values[rows] for values in self[:3])
         values = {
             "geometry": geometry,
             "appearance": appearance,

@@ -16,7 +16,7 @@ from ..splats import Splats
 from .checks import FormatError, check_count, check_size
 
 _LONGEST_HEADER = 1 << 20
-_ANTIALIASED = re.compile(r"SplatRenderMode:?\s*mip|(postshot\.)?anti_?alias(ed|ing)(\s*[:= ]\s*(1|true))?\s*$", re.I)
+ANTIALIASED = re.compile(r"SplatRenderMode:?\s*mip|(postshot\.)?anti_?alias(ed|ing)(\s*[:= ]\s*(1|true))?\s*$", re.I)
 _VERTICAL = re.compile(r"Vertical axis:\s*([xyz])\s*$|Up axis: ([+-][XYZ])$", re.I)  # Brush's, and ours
 _BRUSH_UP = {"x": "+X", "y": "-Y", "z": "-Z"}  # what Brush means by each letter
 
@@ -61,7 +61,7 @@ class PlyFile:
     def meta(self) -> dict[str, Any]:
         comments = [*self._header.comments, *(line for element in self._header for line in element.comments)]
         meta: dict[str, Any] = {"comments": comments} if comments else {}
-        if any(_ANTIALIASED.match(line) for line in comments):
+        if any(ANTIALIASED.match(line) for line in comments):
             meta["antialiased"] = True
         return meta | ({"up": up} if (up := _named_up(comments)) else {})
 
@@ -111,7 +111,7 @@ def comments_of(splats: Splats) -> list[str]:
     """The header comments that carry a splat's flags."""
     lines = [" ".join(line.split()).encode("ascii", "replace").decode() for line in splats.meta.get("comments", ())]
     lines = [f"SH degree: {splats.sh_degree}" if line.startswith("SH degree:") else line for line in lines]
-    if splats.antialiased and not any(_ANTIALIASED.match(line) for line in lines):
+    if splats.antialiased and not any(ANTIALIASED.match(line) for line in lines):
         lines.append("SplatRenderMode: mip")
     if (_named_up(lines) or DEFAULT_UP) != up_axis(splats):
         lines = [*(line for line in lines if not _VERTICAL.match(line)), f"Up axis: {up_axis(splats)}"]

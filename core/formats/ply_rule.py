@@ -2,13 +2,13 @@
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from plyfile import PlyElement
 
+from ..files import relative_to
 from ..rules import FORMAT_VERSION, RENDERERS
 from .checks import FormatError
 from .ply_file import PlyFile
@@ -34,9 +34,3 @@ def rule_elements(meta: dict[str, Any], folder: Path) -> list[PlyElement]:
     if "folder" in record:
         record = record | {"folder": relative_to(folder, record["folder"])}
     return [PlyElement.describe(np.frombuffer(json.dumps(record).encode(), [("byte", "u1")]), _ELEMENT)]
-
-
-def relative_to(folder: Path, path: str) -> str:
-    with suppress(ValueError):  # on another drive, it stays whole
-        path = os.path.relpath(Path(path).resolve(), folder.resolve())
-    return Path(path).as_posix()

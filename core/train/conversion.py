@@ -10,7 +10,8 @@ from ..axes import up_axis, upright
 from ..camera import Camera
 from ..captures.capture import Shot, View
 from ..captures.photos import Photo, Photos
-from ..errors import SplatelierError
+from ..errors import SplatelierError, note
+from ..formats.ply_file import ANTIALIASED
 from ..harmonics import sphere_points
 from ..progress import Progress, silent
 from ..render.framing import centre_of, subject_points
@@ -57,7 +58,10 @@ def convert(splats: Splats, settings: ConvertSettings, progress: Progress = sile
         progress(trainer.step / settings.steps, "Fitting to the splat's own renders")
         trainer.advance()
     fitted = trainer.splats()
-    return replace(fitted, meta=fitted.meta | {"up": up_axis(splats)})
+    if losses := [*as_sorted(splats).extras, *["harmonics of degree 4"] * (splats.sh_degree > 3)]:
+        note(f"The fitted splat has other points, and so lacks {', '.join(losses)}")
+    comments = [line for line in splats.meta.get("comments", []) if not ANTIALIASED.match(line)]  # the fit is not
+    return replace(fitted, meta=fitted.meta | {"up": up_axis(splats), "comments": comments})
 
 
 def _around(splats: Splats, settings: ConvertSettings) -> list[Camera]:

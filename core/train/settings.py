@@ -57,7 +57,7 @@ class TrainSettings(Settings):
     )
     view_opacity: bool = setting(True, "View Opacity", "Let a weighted sum's opacities change with the view")
     exposure: bool = setting(
-        False, "Match Exposure", "Give an image-based render the exposure of the nearest photo, if the photos' differ"
+        True, "Match Exposure", "Give an image-based render the exposure of the nearest photos, and not their mean"
     )
     density_aware: bool = setting(
         False, "Density Aware", "Update shapes and colours in turn, and be cautious with shapes where points are sparse"

@@ -39,6 +39,10 @@ def test_a_blend_file_is_ready_to_work_on(tmp_path, exported):
     assert_same(exported(), expected, tolerance=1e-3)
     bpy.ops.splatelier.render_preview()
     assert 0.2 < np.mean(bpy.data.images["Splat Preview"].pixels[:][3::4]) < 0.8
+    bpy.ops.mesh.primitive_monkey_add()
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.splatelier.batch(filepath=str(tmp_path / "job.toml"))
+    assert statuses(tmp_path)["a.blend"] == "kept", "an artist's work on it stays"
 
 
 def test_the_documented_script_has_a_true_exit_code(tmp_path):

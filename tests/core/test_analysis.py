@@ -65,6 +65,8 @@ def test_the_variance_points_to_where_the_photos_disagree_with_the_splat(capture
     shown = variance.views >= 10
     assert np.median(variance.unrest[wrong & shown]) > 2 * np.median(variance.unrest[~wrong & shown])
     assert (variance.covariance**2 <= variance.geometry * variance.appearance * 1.001 + 1e-30).all()
+    unseen = join([splats, replace(splats[:50], means=splats.means[:50] + np.float32([0, 0, 50]))])
+    assert inspect(unseen, AnalysisSettings(capture=str(capture), views=6)).maps["variance"][-50:].min() == 1
     with pytest.raises(SplatelierError, match="do not show this splat"):
         inspect(random_splats(3000), AnalysisSettings(capture=str(capture)))
 

@@ -94,6 +94,7 @@ def test_only_what_is_missing_or_changed_is_made_again(job, tmp_path):
     (tmp_path / "out/a-red.png").unlink()
     (tmp_path / "out/b-red.ply").write_bytes(b"ply\n")
     assert run("batch", job) == 0 and made(tmp_path) == {"a-red.png", "b-red.ply"}
+    assert [file.read_bytes() for file in tmp_path.glob("out/b-red.ply.edited-*")] == [b"ply\n"]
     stripes((0, 200, 0)).save(tmp_path / "styles/blue.png")
     assert run("batch", job) == 0 and made(tmp_path) == {
         "a-blue.ply",
@@ -164,6 +165,22 @@ def test_the_thread_limit_holds_and_is_lifted(job):
 def test_outputs_beside_the_inputs_do_not_become_inputs(tmp_path):
     job = write_job(tmp_path, f'{TOP}outputs = "scans/{{splat}}-{{style}}.ply"')
     assert [run_batch(job)[status] for status in ("made", "kept")] == [4, 4]
+
+
+def test_frames_are_no_styles_and_none_outlives_its_turn(tmp_path):
+    turn = 'outputs = [{path = "{settings}/out/{splat}.png", turntable = true, frames = 3, size = [16, 16]}]'
+    job = write_job(tmp_path, f'splats = "take#1.ply"\nstyles = "*/*e*.png"\n{turn}')
+    (tmp_path / "styles/red.png").unlink()
+    (tmp_path / "scans/a.ply").rename(tmp_path / "take#1.ply")
+    assert run("batch", job) == 0
+    job.write_text(job.read_text().replace("frames = 3", "frames = 2"))
+    assert run("batch", job) == 0 and set(results(tmp_path)) == {"take_1_0001.png", "take_1_0002.png"}
+
+
+def test_the_last_shard_draws_the_sheet_though_an_item_failed(job, tmp_path):
+    (tmp_path / "scans/a.ply").write_text("junk")
+    assert run("batch", job, "--shard", "1/2") == 1 and "sheet.png" not in results(tmp_path)
+    assert run("batch", job, "--shard", "2/2") == 0 and "sheet.png" in results(tmp_path)
 
 
 def test_namesakes_are_told_apart_and_an_up_axis_is_taken(tmp_path):

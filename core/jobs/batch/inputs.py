@@ -4,12 +4,13 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import SplatelierError
-from .ledger import Record
+from .ledger import made_by
 
 
 class Input(NamedTuple):
@@ -23,12 +24,14 @@ def find_inputs(
 ) -> list[Input]:
     """A pattern takes only files that `fit`, and none that this job made. A plain name counts even if missing."""
     found: dict[str, Input] = {}
+    outputs_in = cache(partial(made_by, job))
     for pattern, _, up_axis in patterns:
         if os.path.lexists(job.parent / pattern) or not set("*?[") & set(str(pattern)):
             matches = [job.parent / pattern]
         else:
-            listed = sorted(glob.glob(str(pattern), root_dir=job.parent, recursive=True))  # noqa: PTH207
-            matches = [path for one in listed if fits(path := job.parent / one) and not Record(path).is_of(job)]
+            listed = glob.glob(str(pattern), root_dir=job.parent, recursive=True)  # noqa: PTH207
+            paths = sorted((job.parent / one for one in listed), key=lambda path: path.parts)  # alike on all systems
+            matches = [path for path in paths if fits(path) and path.name not in outputs_in(path.parent)]
         if not matches:
             raise SplatelierError(f"{pattern.as_posix()} matches no file that can be read, counting from {job.parent}")
         for path in matches:

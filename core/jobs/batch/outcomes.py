@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -49,16 +50,21 @@ class Maker:
         """Write the output unless it is there with that key. Whatever goes wrong is its outcome, and no other's."""
         record, began, notes, wanted = Record(output.path, output.files), time.monotonic(), list[str](), ""
         try:
-            if record.key() == (wanted := key()):
-                return replace(planned, status=KEPT, version=record.read()["version"])
-            if self.dry_run:
-                return planned
-            with notes_to(notes.append), record.making(wanted, self.job):
-                check_output(output.path)
-                write()
+            with notes_to(notes.append):
+                if record.key() == (wanted := key()):
+                    return replace(planned, status=KEPT, version=record.read()["version"])
+                if self.dry_run:
+                    return planned
+                with record.making(wanted, self.job):
+                    check_output(output.path)
+                    write()
         except Exception as error:
-            if not (isinstance(error, SplatelierError) and record.key() == wanted):  # or another run has just made it
-                return planned.failed(error)
+            with suppress(OSError, SplatelierError):
+                if record.key() == wanted:  # another run has just made it
+                    return replace(planned, status=KEPT)
+                if planned.kind == "cell" and not self.dry_run:  # so that no shard waits for it
+                    record.give_up(self.job)
+            return replace(planned.failed(error), notes=tuple(notes))
         return replace(planned, status=MADE, seconds=round(time.monotonic() - began, 3), notes=tuple(notes))
 
 

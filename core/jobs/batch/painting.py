@@ -10,6 +10,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...carrier import Carrier
+from ...errors import SplatelierError, message_of
 from ...fingerprint import fingerprint
 from ...formats import read_splats, write_splats
 from ...progress import Progress, part, silent
@@ -31,16 +32,16 @@ class _Once(Generic[T]):
     """A value that is made when it is first wanted. A failure is kept too, so that it is not paid for again."""
 
     def __init__(self, make: Callable[[], T]) -> None:
-        self._make, self._made, self._error = make, list[T](), list[Exception]()
+        self._make, self._made, self._failure = make, list[T](), ""
 
     def __call__(self) -> T:
-        if not self._made and not self._error:
+        if not self._made and not self._failure:
             try:
                 self._made.append(self._make())
             except Exception as error:
-                self._error.append(error.with_traceback(None))  # which would hold the attempt's arrays
-        if self._error:
-            raise self._error[0]
+                self._failure = message_of(error)  # the error itself would keep the attempt's arrays alive
+        if self._failure:
+            raise SplatelierError(self._failure)
         return self._made[0]
 
 
@@ -76,7 +77,8 @@ def _read(source: Input) -> Splats:
 def _content_of(splats: Splats) -> str:
     """Of what was read, since a splat may be many files."""
     arrays = (splats.means, splats.scales, splats.quats, splats.opacities, splats.dc, splats.harmonics)
-    return digest(fingerprint(*arrays, *splats.extras.values()), list(splats.extras), splats.meta)
+    meta = splats.meta | {"renderer": splats.meta.get("renderer", {}) | {"folder": None}}
+    return digest(fingerprint(*arrays, *splats.extras.values()), list(splats.extras), meta)
 
 
 def _network_in(folder: str) -> list[str]:
@@ -102,7 +104,7 @@ class _Painting:
 
     def key(self, output: Output) -> str:
         """Neither where the files lie nor which device does the work counts."""
-        return digest(self._key(), output.view | {"device": None})
+        return digest(self._key(), output.view | {"device": None, "photos": None})
 
     def write(self, output: Output) -> None:
         if output.kind == "splat":

@@ -51,7 +51,7 @@ def plan(job: Job) -> list[Item]:
         splats, sorted(job.settings, key=lambda one: canvases[one.for_canvas()]), styles
     ):
         item = Item(splat, style, settings, " ".join(f"{name}={_word(getattr(settings, name))}" for name in varied))
-        outputs = tuple(replace(one, path=job.file.parent / _filled(one.path, item)) for one in job.outputs)
+        outputs = tuple(replace(one, path=job.file.parent / _filled(one, item)) for one in job.outputs)
         items.append(replace(item, outputs=outputs, cell=job.sheet and _cell(job.sheet, job.file.parent, item)))
     return items
 
@@ -61,17 +61,18 @@ def _word(value: object) -> str:
     return text.lower() if isinstance(value, bool) else Path(text).name
 
 
-def _filled(template: Path, item: Item) -> str:
+def _filled(output: Output, item: Item) -> Path:
     words = {name: _word(getattr(item.settings, name)) for name in StylizeSettings.names()}
     words |= {"splat": item.splat.name, "style": item.style.name, "settings": item.variant.replace(" ", "_")}
 
     def word(match: re.Match[str]) -> str:
         """An empty word takes its separator with it."""
         if match[2] not in words:
-            raise SplatelierError(f"{template} has {{{match[2]}}}: did you mean {{{nearest(match[2], words)}}}?")
-        return words[match[2]] and match[1] + words[match[2]]
+            raise SplatelierError(f"{output.path} has {{{match[2]}}}: did you mean {{{nearest(match[2], words)}}}?")
+        text = words[match[2]].replace("#", "_") if output.kind == "turntable" else words[match[2]]
+        return text and match[1] + text
 
-    return _PLACEHOLDER.sub(word, str(template))
+    return Path(*(_PLACEHOLDER.sub(word, part) for part in output.path.parts))
 
 
 def _cell(sheet: Output, folder: Path, item: Item) -> Output:

@@ -33,7 +33,7 @@ class Sheet:
         check_picture_size(self._columns * width, math.ceil(len(items) / self._columns) * height)
 
     def is_whole(self) -> bool:
-        return all(Record(cell).key() for cell in self._cells)
+        return all(record.key() or record.read().get("failed") for record in map(Record, self._cells))
 
     def make(self, maker: Maker, lacking: set[str]) -> Outcome:
         """The cells in `lacking` stay blank, whatever an earlier run left there."""
