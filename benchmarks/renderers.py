@@ -28,10 +28,10 @@ def held_out_cameras(name: str, splats: Splats) -> list[Camera]:
 
 
 def popping(splats: Splats, camera: Camera) -> float:
-    """Pixels in a million that jump: on an orbit of 0.01 degrees a frame, their second difference is over 4 / 255."""
-    path = orbit(camera, np.median(splats.means, axis=0), camera.view[1, :3], 36_000)[:24]
+    """Pixels in a million that jump: on an orbit of 0.005 degrees a frame, a second difference over 2 / 255."""
+    path = orbit(camera, np.median(splats.means, axis=0), camera.view[1, :3], 72_000)[:24]
     jumps = np.abs(np.diff([render(splats, one).over(0) for one in path], 2, axis=0)).max(axis=3)
-    return float(1e6 * (jumps > 4 / 255).mean())
+    return float(1e6 * (jumps > 2 / 255).mean())
 
 
 def _frame_seconds(splats: Splats, cameras: list[Camera]) -> float:

@@ -19,7 +19,7 @@ from ..kernels import inlined, kernel
 from .blending import MOST_ALPHA, ellipse, splat_alpha
 from .blocks import BATCH, BLOCKS, LEFTS, TOPS, fetch, lane_offsets, place
 from .lanes import WIDTH, add, load, scratch, store, totals
-from .projection import COLOUR, ROW, U, V
+from .projection import COLOUR, LEAST_ALPHA, ROW, U, V
 from .tiles import TILE, Tiles
 
 # A block's state: light let through, what the splats still to come are worth to the loss, each channel's gradient.
@@ -30,7 +30,7 @@ _CLEAR, _BEHIND, _PULLS = 0, WIDTH, 2 * WIDTH
 def exponent_pull(alpha: Any, weight: Any, worth: Any, behind: Any, summing: bool) -> Any:
     """The gradient of alpha's logarithm: what the splat adds, less what it hides."""
     if summing:
-        return weight * (worth + behind)
+        return (weight + np.float32(LEAST_ALPHA) * (weight >= np.float32(1e-12))) * (worth + behind)
     one = np.float32(1)
     return (weight * worth - behind * alpha / (one - alpha)) * (np.float32(MOST_ALPHA - 1e-6) >= alpha)
 

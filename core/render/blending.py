@@ -33,9 +33,10 @@ def splat_alpha(shape: Any, dx: Any, dy: Any, summing: bool = False) -> Any:
     """How much an `ellipse` covers a point that is (dx, dy) from its centre."""
     a, b, c, opacity = shape
     alpha, most = opacity * math.exp(dx * (a * dx + b * dy) + c * dy * dy), np.float32(MOST_ALPHA)
-    if not summing:
-        alpha = alpha - (alpha - most) * (alpha >= most)
-    return alpha * (alpha >= np.float32(LEAST_ALPHA))
+    least = np.float32(LEAST_ALPHA)
+    if summing:  # it fades to nothing at its edge: where a pixel's total is small, even this step would show
+        return (alpha - least) * (alpha >= least)
+    return (alpha - (alpha - most) * (alpha >= most)) * (alpha >= least)
 
 
 def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array, summing: bool = False) -> Array:

@@ -84,7 +84,7 @@ def plain_picture(raw, camera, weight=None, logs=None):
         sigma, beta, background = logs.exp()
         by_depth = {"direct": 1, "linear": (1 - z / sigma).clamp(min=0), "exponential": (-((z / sigma) ** beta)).exp()}
         weights = raw[:, OPACITY].sigmoid() * (1 + (terms * raw[:, WEIGHT:]).sum(1)) * by_depth[weight] * falloff
-        weights = weights * (weights >= 1 / 255) * (z > camera.near)
+        weights = (weights - 1 / 255).clamp(min=0) * (z > camera.near)
         total = weights.sum(-1, keepdim=True)
         return torch.cat([weights @ colours, total], -1) / (total + background)
     alpha, order = (raw[:, OPACITY].sigmoid() * falloff).clamp(max=0.99), z.argsort()
