@@ -10,9 +10,12 @@ from measure import CAPTURES, heading, row, seconds
 from PIL import Image
 from training import DOWNSCALES, trained
 
+from splatelier.core.arrays import Array
 from splatelier.core.camera import Camera
 from splatelier.core.captures import read_capture
+from splatelier.core.captures.capture import View, eyes
 from splatelier.core.formats import read_splats
+from splatelier.core.neighbours import neighbour_distances
 from splatelier.core.render.framing import orbit
 from splatelier.core.render.renderer import render
 from splatelier.core.rules import IMAGE_BASED, RENDERERS, SORTED, WEIGHTED_SUM
@@ -60,16 +63,24 @@ def ablations(folder: Path) -> None:
         row(*flags or ["Default"], f"{trained('plush', STEPS, folder, '--renderer', WEIGHTED_SUM, *flags)['psnr']:.2f}")
 
 
-def exposure(folder: Path) -> None:
-    """As with automatic exposure, the gain drifts along the capture, and each photo has a little of its own."""
-    capture, random = folder / "jittered", np.random.default_rng(0)
+def _jittered(capture: Path, views: list[View], phases: Array) -> Path:
+    """A copy of plush whose gains swing by a quarter, and by 2% from photo to photo."""
+    gains = np.exp(0.25 * np.sin(phases) + np.random.default_rng(0).normal(0, 0.02, len(views)))
     shutil.copytree(CAPTURES / "plush/sparse", capture / "sparse", dirs_exist_ok=True, copy_function=shutil.copyfile)
     (capture / "images").mkdir(exist_ok=True)
-    for index, path in enumerate(sorted((CAPTURES / "plush/images").iterdir())):
-        gain = np.exp(0.25 * np.sin(index / 4) + random.normal(0, 0.02))
-        pixels = (np.asarray(Image.open(path)) * gain).clip(0, 255).round().astype(np.uint8)
-        Image.fromarray(pixels).save(capture / "images" / path.name, quality=95)
-    heading("Jittered plush, a quarter of its size, 1,500 steps", "PSNR", "The base colour alone")
-    for flags in ([SORTED], [IMAGE_BASED, "--no-exposure"], [IMAGE_BASED]):
-        found = trained("jittered", 1500, folder, "--downscale", 4, "--renderer", *flags, capture=capture)
-        row(" ".join(flags), f"{found['psnr']:.2f}", f"{found.get('sorted_psnr', found['psnr']):.2f}")
+    for view, gain in zip(views, gains, strict=True):
+        pixels = (np.asarray(Image.open(view.shot.photo)) * gain).clip(0, 255).round().astype(np.uint8)
+        Image.fromarray(pixels).save(capture / "images" / view.shot.name, quality=95)
+    return capture
+
+
+def exposure(folder: Path) -> None:
+    """The gain drifts with the camera's place, once in eight gaps between cameras; or with the photo's number."""
+    places = eyes(views := read_capture(CAPTURES / "plush").views)
+    gap = np.median(neighbour_distances(places, 1))
+    cases = ([SORTED], [IMAGE_BASED, "--no-exposure"], [IMAGE_BASED])
+    heading("Jittered plush, a quarter of its size, 1,500 steps: PSNR (base alone)", *map(" ".join, cases))
+    for name, phases in (("by-place", 2 * np.pi * places[:, 0] / (8 * gap)), ("by-number", np.arange(len(views)) / 4)):
+        capture = _jittered(folder / name, views, phases)
+        runs = (trained(name, 1500, folder, "--downscale", 4, "--renderer", *flags, capture=capture) for flags in cases)
+        row(name, *(f"{one['psnr']:.2f} ({one.get('sorted_psnr', one['psnr']):.2f})" for one in runs))
