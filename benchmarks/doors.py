@@ -102,7 +102,7 @@ def doors(work: Path) -> None:
     one = read_splats(SCENES / "guitar.compressed.ply")
     write_splats(one[::9], work / "01.ply")
     for count in (1, 10):
-        copies = [replace(one, means=one.means + np.float32([3 * k, 0, 0])) for k in range(count)]
+        copies = [replace(one, means=one.means + np.array([3 * k, 0, 0], np.float32)) for k in range(count)]
         write_splats(join(copies), work / f"{count}.ply")
     subprocess.run([sys.executable, __file__, work], check=True, stdout=subprocess.DEVNULL)
     columns = [json.loads((work / "operators.json").read_text()), _times(_commands, work), _times(_functions, work)]

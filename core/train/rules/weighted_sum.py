@@ -32,7 +32,7 @@ class WeightedSum(Sorted):
 
     def begin(self, model: Model) -> None:
         sample, views = model.means[:: 1 + model.size // 5000], self.ground.views
-        far = np.quantile(lengths(sample[:, None] - eyes(views[:: 1 + len(views) // 50])), 0.99)
+        far = float(np.quantile(lengths(sample[:, None] - eyes(views[:: 1 + len(views) // 50])), 0.99))
         sigma = 1.2 * far if self.ground.settings.weight == "linear" else 0.5 * self.ground.distance
         background = 0.3 if self.ground.photos[views[0]].has_alpha else 0.02  # a light one gives hard outlines
         self._logs[:] = np.log([sigma, 0.8, background])
