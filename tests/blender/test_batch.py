@@ -23,7 +23,7 @@ settings.detail = 0.5
 
 def test_a_blend_file_is_ready_to_work_on(tmp_path, exported):
     bpy.ops.mesh.primitive_cube_add()
-    bpy.ops.splatelier.batch(filepath=str(write_job(tmp_path, JOB)), threads=1)
+    bpy.ops.splatelier.batch(filepath=str(write_job(tmp_path, JOB)))
     assert [obj.name for obj in bpy.data.objects] == ["Cube"]
     assert sorted(file.name for file in (tmp_path / "out").glob("*.*")) == [
         ".splatelier",
@@ -41,7 +41,7 @@ def test_a_blend_file_is_ready_to_work_on(tmp_path, exported):
     assert 0.2 < np.mean(bpy.data.images["Splat Preview"].pixels[:][3::4]) < 0.8
     bpy.ops.mesh.primitive_monkey_add()
     bpy.ops.wm.save_mainfile()
-    bpy.ops.splatelier.batch(filepath=str(tmp_path / "job.toml"))
+    bpy.ops.splatelier.batch(filepath=str(tmp_path / "job.toml"), threads=1)
     assert statuses(tmp_path)["a.blend"] == "kept", "an artist's work on it stays"
 
 

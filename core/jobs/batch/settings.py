@@ -1,4 +1,4 @@
-"""What a user can choose about a run of a job file. None of it changes the outputs."""
+"""What a user can choose about a run of a job file. None of it makes an output stale."""
 
 from dataclasses import dataclass
 
