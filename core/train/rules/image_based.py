@@ -94,8 +94,9 @@ class ImageBased(Sorted):
         return Lesson(loss, drawing.seen, gradient)
 
     def _network_rate(self, step: int) -> float:
+        """It learns on after the joint step, or it would keep the blur that suited an unfinished base."""
         left = (self._joint_step - step) / max(1, self._joint_step - self._first_step)
-        return 1e-3 * min(1, max(0.003, 2 * left))
+        return 1e-3 * min(1, max(0.3 * self.ground.schedule.warmth(step), 2 * left))
 
     def _crop(self, model: Model, table: Array, drawing: Drawing, view: View, random: np.random.Generator) -> Crop:
         sources = [self._source(model, table, index) for index in self._cameras.nearest(view.camera)]
