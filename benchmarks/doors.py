@@ -9,7 +9,19 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import CAPTURES, SCENES, SPLATELIER, STYLES, heading, process, row, run_and_exit, seconds, yardstick
+from measure import (
+    CAPTURES,
+    SCENES,
+    SPLATELIER,
+    STYLES,
+    heading,
+    process,
+    row,
+    run_and_exit,
+    seconds,
+    write_job,
+    yardstick,
+)
 from painting import scene_file
 
 from splatelier.core.formats import read_splats, write_splats
@@ -28,11 +40,8 @@ def analyze(work: Path) -> None:
 
 def _job_file(splat: Path) -> Path:
     """Its outputs are new each time."""
-    table = {"splats": splat.name, "styles": STYLE.as_posix(), "outputs": f"{np.random.default_rng().random()}.ply"}
-    (file := splat.with_suffix(".toml")).write_text(
-        "".join(f"{key} = {json.dumps(one)}\n" for key, one in table.items())
-    )
-    return file
+    outputs = f"{np.random.default_rng().random()}.ply"
+    return write_job(splat.with_suffix(".toml"), splats=splat.name, styles=STYLE.as_posix(), outputs=outputs)
 
 
 def _training(splat: Path) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Timing and memory."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -40,6 +41,11 @@ def process(*command: object, repeats: int = 3) -> tuple[float, float]:
         peaks.append(int(done.stderr.split()[-1]) * 1024 / 1e9)
 
     return seconds(run, repeats), max(peaks)
+
+
+def write_job(file: Path, **table: object) -> Path:
+    file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items()))
+    return file
 
 
 def row(*cells: object) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import SCENES, SHARED, SPLATELIER, STYLES, heading, process, row, seconds, yardstick
+from measure import SCENES, SHARED, SPLATELIER, STYLES, heading, process, row, seconds, write_job, yardstick
 
 from splatelier.core.camera import Camera
 from splatelier.core.errors import notes_to
@@ -86,8 +86,7 @@ def batch(work: Path) -> None:
     styles = [path.as_posix() for path in sorted(STYLES.iterdir())]
 
     def run(splat: Path, count: int, afresh: bool = True) -> None:
-        table = {"splats": splat.as_posix(), "styles": styles[:count], "outputs": "batch/{style}.ply"}
-        (work / "job.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items()))
+        write_job(work / "job.toml", splats=splat.as_posix(), styles=styles[:count], outputs="batch/{style}.ply")
         if afresh:
             shutil.rmtree(work / "batch", ignore_errors=True)
         subprocess.run([SPLATELIER, "batch", work / "job.toml"], check=True, capture_output=True)

@@ -1,7 +1,6 @@
 """The three renderers, each on a model that was trained for it."""
 
 import shutil
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +26,7 @@ STEPS = 3000
 
 def held_out_cameras(name: str, splats: Splats) -> list[Camera]:
     capture, views = read_capture(CAPTURES / name, DOWNSCALES[name]).split(8)
-    return [replace(view.camera, near=0.05 * scene_distance(capture.views, splats.means)) for view in views]
+    return [view.clipped(scene_distance(capture.views, splats.means)).camera for view in views]
 
 
 def popping(splats: Splats, camera: Camera) -> float:

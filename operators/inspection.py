@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 from bpy.props import EnumProperty, FloatProperty
 
-from ..core.analysis.settings import MAPS, AnalysisSettings
+from ..core.analysis.settings import MAPS, PAGE, AnalysisSettings
 from ..core.errors import SplatelierError
 from ..core.files import user_folder
 from ..scene import attributes, inspection, layers
@@ -42,7 +42,7 @@ class Inspect(OnSplat, Job):
         )
         adopt(bpy.context, obj := reference.unchanged())
         shown = inspection.shown_map(obj)
-        inspection.keep_inspection(obj, found["figures"], found["maps"], str(folder / "report.html"))
+        inspection.keep_inspection(obj, found["figures"], found["maps"], str(folder / PAGE))
         inspection.show_map(obj, shown if shown in found["maps"] else "density")
 
 
@@ -101,7 +101,7 @@ class OpenReport(OnSplat, Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         page = Path(inspection.summary_of(context.active_object).get("page", ""))
-        if page.name != "report.html" or not page.is_file():
+        if page.name != PAGE or not page.is_file():
             raise SplatelierError("The report is not on this computer: inspect the splat again")
         bpy.ops.wm.url_open(url=page.as_uri())
 

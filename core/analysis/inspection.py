@@ -1,7 +1,6 @@
 """The analyze job: a splat in; its figures, and a map of each weakness, out."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -71,8 +70,8 @@ def _camera(splats: Splats, strata: Array, capture: "Capture | None") -> Camera:
     if capture is None:
         rows = np.flatnonzero(strata <= max(1, strata.min()))
         return framed(splats.bare()[rows[:: 1 + len(rows) // 20_000]], 45, 560, 420)
-    camera = capture.views[len(capture.views) // 2].camera
-    return replace(camera, near=0.05 * float(np.median(lengths(splats.means - camera.eye))))
+    view = capture.views[len(capture.views) // 2]
+    return view.clipped(float(np.median(lengths(splats.means - view.camera.eye)))).camera
 
 
 def _read_capture(path: str, progress: Progress) -> "Capture":
@@ -115,9 +114,9 @@ def _against_photos(
     from .one_gaussian import claimed_scaling
     from .variance import gradient_variance
 
-    near, middle = 0.05 * scene_distance(capture.views, splats.means), 0.2 if settings.probes else 0.95
+    distance, middle = scene_distance(capture.views, splats.means), 0.2 if settings.probes else 0.95
     picked = np.unique(np.linspace(0, len(capture.views) - 1, settings.views).round().astype(int))
-    views = [replace(view, camera=replace(view.camera, near=near)) for view in (capture.views[k] for k in picked)]
+    views = [capture.views[index].clipped(distance) for index in picked]
     variance = gradient_variance(splats, views, part(progress, 0.1, middle))
     greys = [read_photo(view).colours[::8, ::8].mean(axis=2).ravel() for view in views[:: 1 + len(views) // 8]]
     figures = {

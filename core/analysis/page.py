@@ -10,9 +10,8 @@ from ..files import make_folder, write_json, write_text
 from ..splats import Splats
 from . import pictures
 from .inspection import Inspection
-from .settings import MAPS
+from .settings import FIGURES, MAPS, PAGE
 
-PAGE, FIGURES = "report.html", "report.json"
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 html { color: #222; background: #fff }

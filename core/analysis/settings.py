@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..settings import Settings, setting
 
+PAGE, FIGURES = "report.html", "report.json"
 MAPS = {
     "density": "How sparse the scan is: dense, middle or sparse",
     "size": "How large each splat is",

@@ -47,6 +47,10 @@ class View:
     def resized(self, width: int, height: int) -> "View":
         return replace(self, camera=self.camera.resized(width, height))
 
+    def clipped(self, distance: float) -> "View":
+        """Without what is very near the camera, as `Camera.look_at` has it. `distance` is the scene's."""
+        return replace(self, camera=replace(self.camera, near=0.05 * distance))
+
     @cached_property
     def halved(self) -> "View":
         """Unless it is small already."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
-from ..analysis.settings import AnalysisSettings
+from ..analysis.settings import PAGE, AnalysisSettings
 from ..axes import up_axis
 from ..files import check_output, make_folder
 from ..formats import check_holds, check_splat_output, read_splats, write_splats
@@ -131,7 +131,7 @@ def _declare_analyze(parser: argparse.ArgumentParser) -> None:
 def _analyze(args: argparse.Namespace, progress: Progress) -> None:
     """Find where a splat is weak, and write a report."""
     settings, splats = settings_from(args, AnalysisSettings), read_splats(args.input)
-    check_output(make_folder(args.output) / "report.html")
+    check_output(make_folder(args.output) / PAGE)
     from .analysis import inspect
 
     print(*inspect(splats, settings, args.input.name, args.output, progress)["figures"]["findings"], sep="\n")

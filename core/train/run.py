@@ -44,7 +44,7 @@ def automatic_cap(views: list[View], steps: int) -> int:
 
 def scores_of(splats: Splats, trainer: Trainer, views: list[View], **more: Metric) -> dict[str, float]:
     """By the renderer that users have, not by the trainer's own drawing."""
-    return score(partial(render, splats), list(map(trainer.clipped, views)), **more)
+    return score(partial(render, splats), [view.clipped(trainer.distance) for view in views], **more)
 
 
 class Run:

@@ -1,6 +1,5 @@
 """The training loop."""
 
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
@@ -39,7 +38,7 @@ class Trainer:
     ) -> None:
         """`settings` must have their cap; `distance` is the first points' `scene_distance`."""
         self.settings, self.distance, self.step, self.loss = settings, distance, 0, 0.0
-        self.views = list(map(self.clipped, views))
+        self.views = [view.clipped(distance) for view in views]
         self._photos = photos or Photos()
         rule = rule_named(settings.renderer)
         # Cameras that face one way stand close together, and say little of the scene's size.
@@ -74,10 +73,6 @@ class Trainer:
     @property
     def is_done(self) -> bool:
         return self.step >= self.settings.steps
-
-    def clipped(self, view: View) -> View:
-        """Without what is very near the camera, as `Camera.look_at` has it."""
-        return replace(view, camera=replace(view.camera, near=0.05 * self.distance))
 
     def splats(self) -> Splats:
         return self.rule.splats(self.model)

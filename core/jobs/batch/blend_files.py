@@ -14,34 +14,23 @@ from ...errors import SplatelierError
 from ...files import whole_file
 from ...splats import Splats
 from ...stylize.recipe import Recipe
-from ..engine import LAUNCH, child_options
+from ..engine import child_options
 from ..messages import encode
 from .outputs import Output
 from .plan import Item
 
 BLENDER, BLENDERS_PYTHON = "SPLATELIER_BLENDER", "SPLATELIER_BPY_PYTHON"
 MESSAGE = "painting.json"
-# Blender's module can hang as Python shuts down, hence the abrupt end.
-_SCRIPT = f"""
-import bpy, os, runpy, sys
-try:
-    if "save_painting" not in dir(bpy.ops.splatelier):
-        runpy.run_path({str(LAUNCH)!r})["load_package"]().register()
-    bpy.ops.splatelier.save_painting(directory=sys.argv[-1])
-except Exception as error:
-    print(str(error).strip().splitlines()[0], file=sys.stderr, flush=True)
-    os._exit(1)
-os._exit(0)
-"""
+_SCRIPT = Path(__file__).parents[3] / "operators/blend_script.py"
 
 
 def _blender() -> list[str]:
     """The start of a command line that runs a script."""
     python = os.environ.get(BLENDERS_PYTHON) or (find_spec("bpy") and sys.executable)
     if python and not os.environ.get(BLENDER):
-        return [python, "-P", "-c"]
+        return [python, "-P"]
     if program := shutil.which(os.environ.get(BLENDER) or "blender"):
-        return [program, "--background", "--python-expr"]
+        return [program, "--background", "--python"]
     raise SplatelierError(f"A .blend file needs Blender: put it on the PATH, or name it in {BLENDER}")
 
 
@@ -53,7 +42,7 @@ def write_blend(item: Item, splats: Splats, recipe: Recipe, carrier: Carrier, co
         Path(folder, MESSAGE).write_bytes(encode(painting | names, Path(folder)))
         options = child_options(command[0])
         options["env"] |= dict.fromkeys(("TMPDIR", "TEMP"), folder)  # it ends too abruptly to clear up
-        done = subprocess.run([*command, _SCRIPT, "--", folder], input=b"", capture_output=True, **options)
+        done = subprocess.run([*command, str(_SCRIPT), "--", folder], input=b"", capture_output=True, **options)
         if done.returncode or not partial.exists():
             cause = (done.stderr.decode(errors="replace").strip().splitlines() or [f"exit code {done.returncode}"])[-1]
             raise SplatelierError(f"Blender, which needs the add-on, did not save it: {cause}")

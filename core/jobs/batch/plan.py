@@ -105,8 +105,12 @@ def check_collisions(job: Job, items: list[Item], report: Path) -> None:
 
 
 def shard_of(items: list[Item], shard: str) -> list[Item]:
-    """A stretch, so that few splats are prepared twice."""
     match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", shard)
     if not match or not 1 <= (number := int(match[1])) <= (count := int(match[2])):
         raise SplatelierError(f"A shard is I/N, with I from 1 to N, such as 2/8; not {shard!r}")
-    return items[len(items) * (number - 1) // count : len(items) * number // count]
+    return stretch_of(items, number - 1, count)
+
+
+def stretch_of(items: list[Item], index: int, count: int) -> list[Item]:
+    """One of `count` parts. Neighbours stay together, so that few splats are prepared twice."""
+    return items[len(items) * index // count : len(items) * (index + 1) // count]

@@ -15,7 +15,7 @@ from .job_file import read_job
 from .keys import within
 from .outcomes import FAILED, PLANNED, Maker, Outcome, report_on
 from .painting import paint_items, planned
-from .plan import Item, check_collisions, fixed_folder, plan, shard_of
+from .plan import Item, check_collisions, fixed_folder, plan, shard_of, stretch_of
 from .settings import BatchSettings
 from .sheet import Sheet
 
@@ -78,7 +78,7 @@ def _on_cluster(items: list[Item], maker: Maker, settings: BatchSettings, progre
     with cluster_at(settings.scheduler, progress) as cluster:
         groups = _by_splat(items)
         cuts = max(1, cluster.size // max(1, len(groups)))
-        parts = [some for own in groups for k in range(cuts) if (some := shard_of(own, f"{k + 1}/{cuts}"))]
+        parts = [some for own in groups for k in range(cuts) if (some := stretch_of(own, k, cuts))]
         for own, result in cluster.results(partial(_all_of, maker, settings), parts):
             if isinstance(result, Exception):
                 result = [outcome.failed(result) for item in own for _, outcome in planned(item)]
