@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Array, unit
 from .errors import SplatelierError
+from .origin import translation
 
 MAX_SIDE, MAX_PIXELS = 32_768, 150_000_000
 FROM_OPENGL = np.diag([1.0, -1, -1, 1])  # and back. Its cameras, like Blender's, look down -Z with Y up
@@ -64,6 +65,9 @@ class Camera:
     @property
     def eye(self) -> Array:
         return np.linalg.inv(self.view)[:3, 3]
+
+    def moved(self, offset: Array) -> "Camera":
+        return replace(self, view=self.view @ translation(-offset))
 
     def resized(self, width: int, height: int) -> "Camera":
         """The same view in more or fewer pixels."""

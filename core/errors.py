@@ -9,6 +9,19 @@ class SplatelierError(Exception):
     """A problem that the user can mend. Its text is the whole message."""
 
 
+class WouldOverwrite(SplatelierError):
+    """An output would destroy a file that the user needs."""
+
+
+@contextmanager
+def overwritable_by(consent: str) -> Iterator[None]:
+    """Add to the refusal how this interface is told to overwrite."""
+    try:
+        yield
+    except WouldOverwrite as error:
+        raise SplatelierError(f"{error}. Choose another name, or {consent} to replace it") from error
+
+
 def message_of(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory"

@@ -3,43 +3,51 @@
 import json
 import os
 import shutil
-import sys
 import time
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import SplatelierError
+from .errors import SplatelierError, WouldOverwrite
 
 
-def user_folder() -> Path:
-    """Holds compiled kernels and the private engine. Short, because torch's paths nearly fill Windows' limit."""
-    if chosen := os.environ.get("SPLATELIER_HOME"):
-        return Path(chosen)
-    if sys.platform == "win32":
-        return Path(os.environ["LOCALAPPDATA"], "Splatelier")
-    if sys.platform == "darwin":
-        return Path.home() / "Library/Application Support/Splatelier"
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "splatelier")
+def check_output(path: Path, *inputs: Path | str) -> None:
+    """Refuse now what would fail, or destroy an input, after the work is done. Every job's outputs pass here.
 
-
-def check_output(path: Path, *inputs: Path) -> None:
-    """Refuse now what would fail, or destroy an input, after the work is done."""
+    An input that is a folder stands for every file in it.
+    """
     try:
         problems = {
             "it is a folder": path.is_dir(),
             "its folder does not exist": not path.parent.is_dir(),
-            "it is also an input": path.exists() and any(one.exists() and path.samefile(one) for one in inputs),
         }
         if not any(problems.values()):
+            if is_among(path, inputs):
+                raise WouldOverwrite(f"Cannot write {path}: it is also an input")
             (probe := _partial(path.resolve())).touch()  # permissions say little on Windows and on shares
             probe.unlink(missing_ok=True)
     except OSError as error:
         problems = {str(error.strerror): True}
     if problem := next(filter(problems.get, problems), None):
         raise SplatelierError(f"Cannot write {path}: {problem}")
+
+
+def is_among(path: Path, inputs: Iterable[Path | str]) -> bool:
+    """By identity, so that links and letter case hide nothing."""
+    if not path.exists():
+        return False
+    places = (path, path.parent, path.resolve().parent)
+    return any(place.samefile(one) for one in filter(os.path.exists, inputs) for place in places)
+
+
+def check_replaceable(path: Path, mark: str) -> None:
+    """For an output whose name the user did not choose: an earlier one of ours has `mark` near its start."""
+    check_output(path)
+    with suppress(OSError), path.open("rb") as file:
+        if mark.encode() not in file.read(4096):
+            raise WouldOverwrite(f"Cannot write {path}: another file of that name is there")
 
 
 def _mark(target: Path) -> str:

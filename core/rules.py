@@ -1,7 +1,7 @@
 """The rule that a splat is drawn by, and what each rule keeps in its `extras` and in `meta["renderer"]`.
 
 A splat of any rule is also a sorted one, which is the closest approximation. What a rule adds stays in the coordinates
-that it was trained in, and the record's "frame" takes those to the splat's.
+that it was trained in, and the record's "frame" takes those to the file's.
 """
 
 from dataclasses import replace
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .arrays import Array, floats
+from .origin import translation
 
 if TYPE_CHECKING:
     from .splats import Splats
@@ -61,7 +62,8 @@ def as_sorted(splats: "Splats") -> "Splats":
 
 
 def frame_of(splats: "Splats") -> Array:
-    return np.array(splats.meta["renderer"]["frame"], float)
+    """From the coordinates of training to those of the means."""
+    return translation(-splats.origin) @ np.array(splats.meta["renderer"]["frame"], float)
 
 
 def trained_means(splats: "Splats") -> Array:
@@ -76,4 +78,4 @@ def carried(before: "Splats", after: "Splats", matrix: Array) -> "Splats":
         return as_sorted(after)
     if name == IMAGE_BASED:
         after = replace(after, extras=after.extras | {_COLOUR_CHECK: _colour_check(after)})
-    return with_parameters(after, frame=(matrix @ frame_of(before)).tolist())
+    return with_parameters(after, frame=(matrix @ translation(before.origin) @ frame_of(before)).tolist())

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from .arrays import Array, floats, in_blocks
 from .errors import SplatelierError, note
 from .harmonics import COUNTS, to_colour, to_dc
+from .origin import is_far
 from .rules import IMAGE_BASED, WEIGHTED_SUM, as_sorted, rule_of
 
 MAX_SPLATS = 100_000_000
@@ -18,10 +20,10 @@ _PER_POINT = ("means", "scales", "quats", "opacities", "dc")
 
 @dataclass(frozen=True, eq=False)
 class Splats:
-    """float32 arrays in activated form, in the coordinates of the file that they came from.
+    """float32 arrays in activated form. `origin + means` is in the coordinates of the file that they came from.
 
     `meta` holds JSON values: "antialiased" (bool), "up" (an axis such as "-Y", if the file names one),
-    "comments" (a PLY header's other lines) and "renderer" (see rules.py).
+    "comments" (a PLY header's other lines), "origin" (of a georeferenced splat) and "renderer" (see rules.py).
     """
 
     means: Array  # (n, 3)
@@ -32,6 +34,7 @@ class Splats:
     harmonics: Array  # (0, 3, 8, 15 or 24, n, 3): one plane per higher coefficient, as Blender stores them
     extras: dict[str, Array] = field(default_factory=dict)  # further (n,) arrays, which follow the points
     meta: dict[str, Any] = field(default_factory=dict)
+    sources: Sequence[str] = ()  # the files and folders that it was made from, which no output may replace
 
     @classmethod
     def plain(cls, means: Any, scales: Any, quats: Any, opacities: Any, colours: Any) -> "Splats":
@@ -72,6 +75,28 @@ class Splats:
     def antialiased(self) -> bool:
         return bool(self.meta.get("antialiased"))
 
+    @property
+    def origin(self) -> Array:
+        """(3,) doubles; zero unless the splat is georeferenced."""
+        return np.array(self.meta.get("origin", (0, 0, 0)), float)
+
+    def with_origin(self, origin: Array) -> "Splats":
+        """The same means, counting from another place."""
+        meta = {name: value for name, value in self.meta.items() if name != "origin"}
+        return replace(self, meta=meta | ({"origin": origin.tolist()} if origin.any() else {}))
+
+    def rebased(self, origin: Array) -> "Splats":
+        """The same places, counting from another origin."""
+        if np.array_equal(origin, self.origin):
+            return self
+        return replace(self.with_origin(origin), means=floats(self.means + (self.origin - origin)))
+
+    def can_count_from(self, origin: Array) -> bool:
+        return len(self) == 0 or not is_far(self.origin - origin, float(np.ptp(self.means, axis=0).max()))
+
+    def read_from(self, *paths: Path) -> "Splats":
+        return replace(self, sources=(*self.sources, *(str(path.absolute()) for path in paths)))
+
     def bare(self) -> "Splats":
         """Shapes and base colours alone, sharing their memory."""
         return replace(self, harmonics=self.harmonics[:0], extras={})
@@ -92,7 +117,9 @@ def join(parts: Sequence[Splats]) -> Splats:
         raise SplatelierError("A weighted-sum splat cannot be joined with others: convert it to sorted first")
     if any(rule_of(part) == IMAGE_BASED for part in parts):
         note("A joined splat has no photos, so the image-based one keeps only its base colours")
-    parts = list(map(as_sorted, parts))
+    if not all(part.can_count_from(parts[0].origin) for part in parts):
+        raise SplatelierError("These splats lie too far apart to be joined: is only one of them georeferenced?")
+    parts = [as_sorted(part).rebased(parts[0].origin) for part in parts]
     ends = np.cumsum([len(part) for part in parts])
     harmonics = np.zeros((max(len(part.harmonics) for part in parts), ends[-1], 3), np.float32)
     for part, end in zip(parts, ends, strict=True):
@@ -106,4 +133,5 @@ def join(parts: Sequence[Splats]) -> Splats:
             for name, kind in kinds.items()
         },
         meta=parts[0].meta,
+        sources=tuple(source for part in parts for source in part.sources),
     )

@@ -1,3 +1,3 @@
 """The release. blender_manifest.toml must name the same one."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -27,13 +27,13 @@ class SetUpAxis(OnSplat, Operator):
 
 
 class ApplyTransform(OnSplat, Operator):
-    """Bake the transform into positions, shapes and harmonics. Blender's own Apply moves only the positions"""
+    """Bake the transform into positions, shapes and harmonics"""
 
     bl_idname, bl_label = "splatelier.apply_transform", "Apply Splat Transform"
 
     def run(self, context: bpy.types.Context) -> None:
         adopt(context, context.active_object)
-        apply_transform(context.active_object)
+        apply_transform(context, context.active_object)
 
 
 class AddCropShape(OnSplat, Operator):

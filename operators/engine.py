@@ -1,11 +1,14 @@
 """Installing, repairing and removing the private engine."""
 
+from contextlib import closing
+
 import bpy
 from bpy.props import EnumProperty
 
 from ..core.errors import SplatelierError
 from ..core.jobs import installer
 from ..core.jobs.engine import Engine
+from ..core.storage import STORES
 from ..scene.engine_access import stop_engine
 from .base import Job, Operator, Steps
 
@@ -32,20 +35,17 @@ class InstallEngine(Job):
             yield from self._install()
 
     def _install(self) -> Steps:
-        commands, engine = installer.commands(self.kind), None
-        stop_engine()
-        installer.remove()
+        installer.discard_staged()
         try:
-            for command in commands:
+            for command in installer.commands(self.kind):
                 yield command.start()
-            engine, self.share = Engine(installer.python()), (0.85, "Compiling kernels")
-            yield engine.submit("warm_up")
-            installer.mark_ready(self.kind)
+            with closing(Engine(installer.python(installer.staging_folder()))) as engine:
+                self.share = (0.85, "Compiling kernels")
+                yield engine.submit("warm_up")
+            stop_engine()
+            installer.activate(self.kind)
         finally:
-            if engine:
-                engine.close()
-            if not installer.installed_kind():
-                installer.remove()
+            installer.discard_staged()
         self.report({"INFO"}, "The engine is ready")
 
 
@@ -58,6 +58,20 @@ class RemoveEngine(Operator):
         with installer.alone():
             stop_engine()
             installer.remove()
+
+
+class ClearStorage(Operator):
+    """Delete these from Splatelier's folder"""
+
+    bl_idname, bl_label, bl_options = "splatelier.clear_storage", "Delete", set()
+    __annotations__ = {"kind": EnumProperty(name="Kind", items=[(name, one.label, "") for name, one in STORES.items()])}
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        title = f"Delete all {STORES[self.kind].label.lower()}?"
+        return set(context.window_manager.invoke_confirm(self, event, title=title, confirm_text="Delete"))
+
+    def run(self, context: bpy.types.Context) -> None:
+        STORES[self.kind].clear()
 
 
 class OfferEngine(bpy.types.Operator):
@@ -74,4 +88,4 @@ class OfferEngine(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (InstallEngine, RemoveEngine, OfferEngine)
+CLASSES = (InstallEngine, RemoveEngine, ClearStorage, OfferEngine)

@@ -10,6 +10,8 @@ from ..core.axes import up_axis
 from ..core.formats import READERS, WRITERS, read_splats, splat_name, write_splats
 from ..scene.editing import splats_for_export
 from ..scene.objects import present_splats
+from ..scene.outputs import check_outputs
+from ..scene.settings import overwrite_property
 from .base import SAVES_A_FILE, OnSplat, Operator, PicksFiles, path_of
 from .editing import UP_AXES
 
@@ -41,6 +43,7 @@ class ExportSplat(OnSplat, Operator):
     __annotations__ = {
         "filter_glob": StringProperty(default=";".join(f"*{suffix}" for suffix in WRITERS), options={"HIDDEN"}),
         **SAVES_A_FILE,
+        "overwrite": overwrite_property(),
         "format": EnumProperty(
             name="Format", items=[(suffix, suffix, "") for suffix in WRITERS], options={"SKIP_SAVE"}
         ),
@@ -51,7 +54,8 @@ class ExportSplat(OnSplat, Operator):
 
     def invoke(self: Any, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         self._shown_format = self.format
-        self.filepath = bpy.path.clean_name(context.active_object.name) + self.format
+        ending = "-painted" if context.active_object.splatelier.layers else "-edited"  # never the scan's own name
+        self.filepath = bpy.path.clean_name(context.active_object.name) + ending + self.format
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
@@ -68,9 +72,9 @@ class ExportSplat(OnSplat, Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         obj, path = context.active_object, path_of(self.filepath)
-        write_splats(
-            splats_for_export(context, obj, obj.splatelier.up_axis if self.up_axis == "FILE" else self.up_axis), path
-        )
+        check_outputs([path], self.overwrite)
+        splats = splats_for_export(context, obj, obj.splatelier.up_axis if self.up_axis == "FILE" else self.up_axis)
+        write_splats(splats, path, overwrite=self.overwrite)
         self.report({"INFO"}, f"Saved {path.name}")
 
 

@@ -8,9 +8,11 @@ from bpy.props import EnumProperty, FloatProperty
 
 from ..core.analysis.settings import MAPS, PAGE, AnalysisSettings
 from ..core.errors import SplatelierError
-from ..core.files import user_folder
+from ..core.storage import REPORTS
+from ..core.transform import georeferenced
 from ..scene import attributes, inspection, layers
 from ..scene.engine_access import engine
+from ..scene.file_info import origin_of
 from ..scene.masks import SELECTED
 from ..scene.objects import SplatReference, adopt, original_splats, own_data
 from ..scene.settings import path_property, properties_of, settings_from
@@ -30,15 +32,13 @@ class Inspect(OnSplat, Job):
 
     def work(self) -> Steps:
         reference = SplatReference(obj := bpy.context.active_object)
-        earlier = inspection.summary_of(obj).get("page", "")
-        folder = user_folder() / "reports" / uuid.uuid4().hex[:8]
-        if self.directory:
-            folder = path_of(self.directory)
-        elif Path(earlier).parent.parent == folder.parent:
-            folder = Path(earlier).parent
+        earlier = Path(inspection.summary_of(obj).get("page", "")).parent
+        name = earlier.name if earlier.parent == REPORTS.folder else uuid.uuid4().hex[:8]
+        folder = path_of(self.directory) if self.directory else REPORTS.use(name)
+        splats = georeferenced(original_splats(obj), origin_of(obj))
         settings = settings_from(AnalysisSettings, obj.splatelier.analysis, self)
         found = yield engine().submit(
-            "analysis.inspect", splats=original_splats(obj), settings=settings, name=obj.name, folder=str(folder)
+            "analysis.inspect", splats=splats, settings=settings, name=obj.name, folder=str(folder)
         )
         adopt(bpy.context, obj := reference.unchanged())
         shown = inspection.shown_map(obj)

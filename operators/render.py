@@ -1,7 +1,7 @@
 """Previews, turntables and animations, drawn by our own renderer."""
 
 import tempfile
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,15 @@ from bpy.props import EnumProperty
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
 from ..core.render.framing import centre_of, framed, orbit, subject_points
-from ..core.render.outputs import STILLS, VIDEOS, check_picture_output, is_video, numbered
+from ..core.render.outputs import (
+    STILLS,
+    VIDEOS,
+    check_picture_output,
+    check_video_size,
+    files_of_sequence,
+    is_video,
+    numbered,
+)
 from ..core.render.settings import RenderSettings
 from ..core.rules import SORTED, WEIGHTED_SUM, rule_of
 from ..core.splats import Splats, join
@@ -21,9 +29,11 @@ from ..core.train.settings import ConvertSettings
 from ..core.transform import transformed
 from ..scene.cameras import object_camera, render_size, viewport_camera
 from ..scene.engine_access import engine
+from ..scene.file_info import origin_of, set_file_info
 from ..scene.objects import SplatReference, original_splats, present_splats, shown_splats, splats_to_paint
+from ..scene.outputs import check_outputs
 from ..scene.pictures import set_image, show_image
-from ..scene.settings import path_property, properties_of, settings_from
+from ..scene.settings import overwrite_property, path_property, properties_of, settings_from
 from ..scene.staging import may_change_with_time, stage
 from ..scene.viewing import use_true_colour
 from .base import SAVES_A_FILE, Job, OnSplat, Operator, Pending, Steps, path_of
@@ -49,6 +59,7 @@ class Rendering(Job):
     bl_options = set()
     PROPERTIES = {
         "view": EnumProperty(name="From", items=_VIEWS),
+        "overwrite": overwrite_property(),
         **properties_of(RenderSettings, options={"SKIP_SAVE"}),
     }
 
@@ -94,6 +105,7 @@ class RenderPreview(Rendering):
     def work(self) -> Steps:
         if path := self.filepath and path_of(self.filepath):
             check_picture_output(path)
+            check_outputs([path], self.overwrite)
         rgba = yield self.submit(self.camera(), path, set())
         show_image(bpy.context, set_image(PREVIEW, rgba))
 
@@ -126,11 +138,9 @@ class RenderToFile(Rendering):
         if not getattr(self, "_from_browser", False):
             return super().execute(context)
         # The file browser ends in execute; a second call runs the job without freezing Blender.
-        given = {name: getattr(self, name) for name in RenderSettings.names() if self.properties.is_property_set(name)}
+        given = {name: getattr(self, name) for name in self.PROPERTIES if self.properties.is_property_set(name)}
         try:
-            bpy.ops.splatelier.render_to_file(
-                "INVOKE_DEFAULT", filepath=self.filepath, motion=self.motion, view=self.view, **given
-            )
+            bpy.ops.splatelier.render_to_file("INVOKE_DEFAULT", filepath=self.filepath, motion=self.motion, **given)
         except RuntimeError:  # the inner call has reported it
             return {"CANCELLED"}
         return {"FINISHED"}
@@ -138,9 +148,11 @@ class RenderToFile(Rendering):
     def work(self) -> Steps:
         path, render = path_of(self.filepath), bpy.context.scene.render
         check_picture_output(path, suffixes=STILLS + VIDEOS * (self.motion != "STILL"))
+        check_outputs([path] if self.motion == "STILL" else files_of_sequence(path, self._numbers()), self.overwrite)
         if self.motion == "STILL":
             yield self.submit(self.camera(), path, set())
         elif is_video(path):
+            check_video_size((camera := self.camera()).width, camera.height)
             fps = render.fps / render.fps_base
             with tempfile.TemporaryDirectory(prefix="splatelier-", ignore_cleanup_errors=True) as folder:
                 stills = yield from self._sequence(Path(folder, "frame.png"))
@@ -149,14 +161,18 @@ class RenderToFile(Rendering):
             yield from self._sequence(path)
         self.report({"INFO"}, f"Rendered {path.name}")
 
+    def _numbers(self) -> range:
+        scene = bpy.context.scene
+        if self.motion == "TURNTABLE":
+            return range(1, self.settings().frames + 1)
+        return range(scene.frame_start, scene.frame_end + 1, scene.frame_step)
+
     def _sequence(self, path: Path) -> Generator[Pending, Any, list[str]]:
         scene, sent, cameras = bpy.context.scene, set[str](), list[Camera]()
-        current = scene.frame_current
-        numbers: Sequence[int] = range(scene.frame_start, scene.frame_end + 1, scene.frame_step)
+        current, numbers = scene.frame_current, self._numbers()
         if self.motion == "TURNTABLE":
             pivot = centre_of(subject_points(_subject(bpy.context)))
-            cameras = orbit(self.camera(turning=True), pivot, np.array([0, 0, 1]), self.settings().frames)
-            numbers = range(1, len(cameras) + 1)
+            cameras = orbit(self.camera(turning=True), pivot, np.array([0, 0, 1]), len(numbers))
         try:
             for index, number in enumerate(numbers):
                 if not cameras:
@@ -189,6 +205,7 @@ class ConvertRenderer(OnSplat, Job):
         obj = reference.unchanged()
         copy = present_splats(bpy.context, [(f"{obj.name} {settings.renderer.title()}", fitted, axis)])
         copy.matrix_world, copy.splatelier.baked_turn = obj.matrix_world, obj.splatelier.baked_turn
+        set_file_info(copy, origin=origin_of(obj).tolist())
         obj.hide_render = True
         obj.hide_set(True)
 

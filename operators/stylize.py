@@ -12,12 +12,13 @@ from ..core.splats import Splats
 from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
+from ..scene import attributes
 from ..scene.carriers import carrier_fits, set_carrier, set_paint
 from ..scene.editing import subject_width
 from ..scene.engine_access import engine, engine_python
 from ..scene.layers import active_layer, add_layer, find_layer, record_recipe, refresh, settings_of, styles_of
 from ..scene.library import add_to_library
-from ..scene.masks import mask_values
+from ..scene.masks import REACH, mask_values
 from ..scene.objects import SplatReference, add_splat, adopt, splats_to_paint
 from ..scene.reactions import show_layer_settings
 from ..scene.settings import path_property, properties_of, settings_from
@@ -98,6 +99,7 @@ def _paint(obj: bpy.types.Object, layer: Any, recipe: Recipe) -> Generator[Pendi
         record_recipe(other := find_layer(obj, other_key), settings, styles_of(other.styles))
     layer = find_layer(obj, key) or add_layer(obj, "Layer")
     set_paint(obj, layer.key, result["colours"])
+    attributes.discard(obj.data, REACH + layer.key)
     return obj, layer
 
 

@@ -21,8 +21,9 @@ from ..core.train.settings import PRESETS, SourceSettings, TrainSettings
 from ..scene.cameras import add_cameras
 from ..scene.engine_access import required_python
 from ..scene.objects import add_splat, present_splats, remove_splat
+from ..scene.outputs import check_outputs
 from ..scene.photo_rig import photograph, rig_viewpoints, user_viewpoints
-from ..scene.settings import path_property, properties_of, settings_from
+from ..scene.settings import overwrite_property, path_property, properties_of, settings_from
 from ..scene.staging import stage
 from ..scene.viewing import hide_relationship_lines, show_in_colour
 from .base import Job, Operator, Pending, Steps, path_of
@@ -57,6 +58,7 @@ class Train(Job):
     __annotations__ = {
         "preset": EnumProperty(name="Preset", items=_PRESETS, options={"SKIP_SAVE"}),
         "filepath": path_property("Also write the splat to this file"),
+        "overwrite": overwrite_property(),
         **properties_of(TrainSettings, options={"SKIP_SAVE"}),
         **properties_of(SourceSettings, options={"SKIP_SAVE"}),
     }
@@ -77,7 +79,8 @@ class Train(Job):
     def work(self) -> Steps:
         (settings, source), path = self._settings(), self.filepath and path_of(self.filepath)
         if path:
-            check_splat_output(path, Path(settings.scan))
+            check_splat_output(path)
+            check_outputs([path], self.overwrite)
             check_holds(path, settings.renderer)
         if settings.renderer == IMAGE_BASED and source.source != "photos" and not source.keep_renders:
             raise SplatelierError("An image-based splat needs its renders: choose a folder for them with Keep In")
@@ -88,7 +91,9 @@ class Train(Job):
             engine = stack.enter_context(closing(Engine(required_python())))
             if source.source != "photos":
                 yield from _photograph_scene(engine, source, settings, folder)
-            yield engine.submit("training.begin", capture=str(folder), settings=settings)
+            yield engine.submit(
+                "training.begin", capture=str(folder), settings=settings, outputs=[str(path)] * bool(path)
+            )
             stack.callback(_remove_preview)
             result = yield from _train(engine)
             _add_result(result, folder.name if source.source == "photos" else "Splat", source)

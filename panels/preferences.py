@@ -4,10 +4,12 @@ import bpy
 from bpy.props import StringProperty
 
 from ..core.jobs import installer
+from ..core.storage import STORES
 from ..operators.base import Job
 from ..operators.engine import draw_install_buttons
 from ..scene.engine_access import ADDON, engine_python
 from .sidebar import draw_progress
+from .storage import draw_store
 
 
 class Preferences(bpy.types.AddonPreferences):
@@ -30,6 +32,8 @@ class Preferences(bpy.types.AddonPreferences):
             if installer.folder().exists():
                 layout.operator("splatelier.remove_engine", icon="TRASH")
         layout.prop(self, "python")
+        for store in STORES.values():
+            draw_store(layout, store)
 
 
 CLASSES = (Preferences,)

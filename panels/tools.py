@@ -22,7 +22,6 @@ class SPLATELIER_PT_tidy(SplatPanel, bpy.types.Panel):
         row = column.row(align=True)
         for axis in sorted(AXES, key=lambda axis: axis[::-1]):
             row.operator("splatelier.set_up_axis", text=axis, depress=axis == obj.splatelier.up_axis).axis = axis
-        layout.operator("splatelier.apply_transform", icon="CHECKMARK")
         column = layout.column(align=True)
         row = column.row(align=True)
         row.prop(obj.splatelier, "crop_object", text="", placeholder="Crop shape")

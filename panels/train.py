@@ -3,12 +3,14 @@
 import bpy
 
 from ..core.rules import IMAGE_BASED, WEIGHTED_SUM
+from ..core.storage import CHECKPOINTS
 from ..core.train.settings import PRESETS
 from ..operators.base import Job
 from ..operators.engine import draw_install_buttons
 from ..operators.train import Train
 from ..scene.engine_access import engine_python
 from .sidebar import Form
+from .storage import draw_store
 
 _OF_RENDERERS = {WEIGHTED_SUM: ("weight",), IMAGE_BASED: ("exposure",)}
 
@@ -44,6 +46,7 @@ class SPLATELIER_PT_train(Form, bpy.types.Panel):
         row = layout.row()
         row.scale_y, row.enabled = 1.4, not Job.waiting_for
         row.operator("splatelier.train", icon="PLAY")
+        draw_store(layout, CHECKPOINTS)
 
 
 class SPLATELIER_PT_train_settings(Form, bpy.types.Panel):
@@ -61,6 +64,7 @@ class SPLATELIER_PT_train_settings(Form, bpy.types.Panel):
             "densify",
             "density_aware",
             "holdout",
+            "resume",
             "device",
             "add_cameras" if settings.source == "photos" else "keep_renders",
         ):

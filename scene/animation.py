@@ -1,5 +1,6 @@
 """An object's keyframes and drivers, by the start of their data path."""
 
+import re
 from typing import Any
 
 import bpy
@@ -13,6 +14,13 @@ def _curve_lists(obj: bpy.types.Object) -> list[Any]:
         action_get_channelbag_for_slot(data.action, data.action_slot) if data.action and data.action_slot else None
     )
     return [data.drivers, *([channels.fcurves] if channels else [])]
+
+
+def restore_input_paths(obj: bpy.types.Object) -> None:
+    """In a Blender whose modifiers have no `properties`, the curves that a newer one saved would drive nothing."""
+    if any(one.type == "NODES" and not hasattr(one, "properties") for one in obj.modifiers):
+        for curve in (curve for curves in _curve_lists(obj) for curve in curves if ".properties." in curve.data_path):
+            curve.data_path = re.sub(r"\.properties\.inputs\.(\w+)\.value$", r'["\1"]', curve.data_path)
 
 
 def is_animated(obj: bpy.types.Object, *paths: str) -> bool:

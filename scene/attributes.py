@@ -12,6 +12,7 @@ from ..core.splats import Splats
 
 BASE, HARMONIC, SCALE, ROTATION = "radiance:base", "radiance:sh_", "scale", "rotation"
 ID = "splat_id"
+ANCHOR = "splat_anchor"  # see anchors.py
 SELECTION = ".selection"  # Edit Mode's
 MARKED = "floater"  # shown in a warning colour until the user removes or keeps them
 INSPECTED = "inspect:"  # the prefix of an inspection's maps

@@ -10,6 +10,7 @@ from ..core.camera import FROM_OPENGL, Camera
 from ..core.errors import SplatelierError
 from ..core.render.framing import framed
 from ..core.splats import Splats
+from .file_info import origin_of
 
 _THUMBNAIL = 384
 
@@ -36,7 +37,7 @@ def object_camera(context: bpy.types.Context, obj: bpy.types.Object) -> Camera:
 def add_cameras(
     context: bpy.types.Context, parent: bpy.types.Object, cameras: dict[str, Camera], size: float
 ) -> list[bpy.types.Object]:
-    """Camera objects in a collection of their own, which move with `parent`, in whose coordinates `cameras` are."""
+    """In a collection of their own, as children of `parent`. `cameras` are in the coordinates of its file."""
     context.scene.collection.children.link(collection := bpy.data.collections.new(f"{parent.name} Cameras"))
     for name, camera in cameras.items():
         data = bpy.data.cameras.new(name)
@@ -44,7 +45,10 @@ def add_cameras(
         data.shift_x, data.shift_y = 0.5 - camera.cx / camera.width, (camera.cy - camera.height / 2) / camera.width
         data.display_size, data.clip_start, data.clip_end = size, size, 1e5 * size
         collection.objects.link(obj := bpy.data.objects.new(name, data))
-        obj.parent, obj.matrix_basis = parent, Matrix(np.linalg.inv(camera.view) @ FROM_OPENGL)
+        obj.parent, obj.matrix_basis = (
+            parent,
+            Matrix(np.linalg.inv(camera.moved(-origin_of(parent)).view) @ FROM_OPENGL),
+        )
     return list(collection.objects)
 
 

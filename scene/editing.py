@@ -4,19 +4,16 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ..core.arrays import Array
 from ..core.axes import upright
 from ..core.errors import SplatelierError
 from ..core.render.framing import centre_of, subject_points
 from ..core.splats import Splats
-from ..core.transform import transformed
+from ..core.transform import georeferenced, transformed
 from . import attributes
 from .animation import is_animated
-from .carriers import own_carrier
-from .file_info import set_file_info
-from .mix import build_mix
+from .file_info import origin_of
 from .modifiers import DISPLAY, find_modifier, switched_off
 from .objects import original_splats, own_data, selected_alone, shown_splats
 
@@ -27,27 +24,19 @@ def splats_for_export(context: bpy.types.Context, obj: bpy.types.Object, up_axis
     to_file = np.eye(4)
     to_file[:3, :3] = upright(up_axis).T
     splats = transformed(shown_splats(context, obj), to_file @ np.array(obj.matrix_world))
-    return replace(splats, meta=splats.meta | {"up": up_axis})
+    origin = to_file[:3, :3] @ upright(obj.splatelier.up_axis) @ origin_of(obj)
+    return georeferenced(replace(splats, meta=splats.meta | {"up": up_axis}), origin)
 
 
-def apply_transform(obj: bpy.types.Object) -> None:
-    basis = obj.matrix_basis.copy()
-    if basis.determinant() == 0:
+def apply_transform(context: bpy.types.Context, obj: bpy.types.Object) -> None:
+    """Blender's own Apply, which following.py completes; but refused where it would do harm."""
+    if obj.matrix_basis.determinant() == 0:
         raise SplatelierError(f"{obj.name} has a scale of zero, which would flatten it for good")
     if is_animated(obj, "location", "rotation_", "scale", "delta_"):
         raise SplatelierError(f"The transform of {obj.name} is animated, so it would be applied twice")
-    matrix = np.array(basis)
-    obj.splatelier.baked_turn = basis.decompose()[1] @ obj.splatelier.baked_turn
-    attributes.put_splats(own_data(obj), moved := transformed(original_splats(obj), matrix))
-    set_file_info(obj, meta=moved.meta)
-    if obj.splatelier.carrier and attributes.has_splats(obj.splatelier.carrier.data):
-        matrix[:3, 3] = 0  # children keep offsets, not positions
-        carrier = own_carrier(obj)
-        attributes.put_splats(carrier, transformed(attributes.get_splats(carrier), matrix))
-        build_mix(obj)
-    obj.matrix_basis = Matrix.Identity(4)
-    for child in obj.children:
-        child.matrix_parent_inverse = basis @ child.matrix_parent_inverse
+    own_data(obj)
+    with selected_alone(context, obj):
+        bpy.ops.object.transform_apply()
 
 
 def _subject_in_world(obj: bpy.types.Object) -> Array:

@@ -1,4 +1,4 @@
-"""What an object keeps of its splat beside the points: the meta, its extras' names and types, its photos' folder."""
+"""What an object keeps of its splat beside the points: the meta, its extras' types, its origin and its files."""
 
 import json
 import os
@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ..core.arrays import Array
 from ..core.files import relative_to
 from ..core.rules import SORTED
 
@@ -40,7 +42,22 @@ def meta_of(obj: bpy.types.Object) -> dict[str, Any]:
     return dict(meta)
 
 
-def note_photos(obj: bpy.types.Object, blend: Path) -> None:
+def origin_of(obj: bpy.types.Object) -> Array:
+    """Where Blender's zero lies in the coordinates of a georeferenced file."""
+    return np.array(file_info(obj).get("origin", (0, 0, 0)), float)
+
+
+def sources_of(obj: bpy.types.Object) -> list[str]:
+    """The files that it was made from: where they were, and where they are if they moved with the .blend file."""
+    info, folder = file_info(obj), bpy.path.abspath("//", library=obj.library)
+    moved = [os.path.normpath(Path(folder, one)) for one in info.get("relative_sources", [])]
+    return list(dict.fromkeys([*info.get("sources", []), *moved]))
+
+
+def note_relative_paths(obj: bpy.types.Object, blend: Path) -> None:
     """Before a save."""
+    if sources := sources_of(obj):
+        present = list(filter(os.path.exists, sources)) or sources
+        set_file_info(obj, sources=present, relative_sources=[relative_to(blend.parent, one) for one in present])
     if folder := (meta := meta_of(obj)).get("renderer", {}).get("folder"):
         set_file_info(obj, meta=meta, photos=relative_to(blend.parent, folder))

@@ -4,48 +4,95 @@ from pathlib import Path
 
 import bpy
 
+from . import snapshots
+from .animation import restore_input_paths
+from .appending import tidy_appended
+from .attributes import ANCHOR
 from .display import build_display, is_for_another_blender
-from .file_info import note_photos
+from .file_info import note_relative_paths
+from .following import follow_edits
 from .masks import mask_frame
 from .modifiers import MIX, find_modifier, get_input, set_input
+from .objects import is_splat
+from .viewing import see_through_splats, show_in_colour
 
 
-@bpy.app.handlers.persistent
-def rebuild_displays(*_: object) -> None:
-    """For a file that was saved by a Blender on the other side of native splats."""
-    for obj in bpy.data.objects:
-        if not obj.library and obj.type == "POINTCLOUD" and is_for_another_blender(obj):
-            build_display(obj)
+def _local_splats() -> list[bpy.types.Object]:
+    return [obj for obj in bpy.data.objects if obj.type == "POINTCLOUD" and not obj.library]
 
 
-@bpy.app.handlers.persistent
-def keep_mask_frames(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+def _keep_whole(changed: list[bpy.types.ID]) -> None:
+    follow_edits(changed)
+    for obj in changed:
+        if isinstance(obj, bpy.types.Object) and obj.type == "POINTCLOUD" and not obj.library:
+            _keep_mask_frames(obj)
+            if ANCHOR in obj.data.attributes and obj.data.points:
+                snapshots.take(obj)
+
+
+def _keep_mask_frames(obj: bpy.types.Object) -> None:
     """Duplicating a splat points its masks' frames at the copy, even if their shapes stay on the original."""
-    for obj in [update.id.original for update in depsgraph.updates if isinstance(update.id, bpy.types.Object)]:
-        if not obj.library and (mix := find_modifier(obj, MIX)):
-            for layer in obj.splatelier.layers:
-                if layer.mask_object and get_input(mix, layer.mask_frame_input) != mask_frame(obj, layer):
-                    set_input(mix, layer.mask_frame_input, mask_frame(obj, layer))
+    for layer in obj.splatelier.layers if (mix := find_modifier(obj, MIX)) else ():
+        if layer.mask_object and get_input(mix, layer.mask_frame_input) != mask_frame(obj, layer):
+            set_input(mix, layer.mask_frame_input, mask_frame(obj, layer))
+
+
+def _take_in_all() -> None:
+    for obj in filter(is_for_another_blender, splats := _local_splats()):
+        build_display(obj)
+    for obj in splats:
+        restore_input_paths(obj)
+    _keep_whole([*splats, *(obj.data for obj in splats)])
 
 
 @bpy.app.handlers.persistent
-def keep_photos_relative(path: str, *_: object) -> None:
-    for obj in bpy.data.objects:
-        if path and not obj.library:
-            note_photos(obj, Path(path))
+def after_load(*_: object) -> None:
+    snapshots.forget_all()
+    _take_in_all()
+
+
+@bpy.app.handlers.persistent
+def after_import(imported: bpy.types.BlendImportContext, *_: object) -> None:
+    if any(isinstance(item.id, bpy.types.Object) and is_splat(item.id) for item in imported.import_items):
+        tidy_appended(imported.import_items)
+        show_in_colour(bpy.context)
+        _take_in_all()
+
+
+@bpy.app.handlers.persistent
+def after_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    _keep_whole([update.id.original for update in depsgraph.updates])
+
+
+@bpy.app.handlers.persistent
+def before_render(scene: bpy.types.Scene, *_: object) -> None:
+    """No event tells that a splat was linked into another scene."""
+    if any(map(is_splat, scene.objects)):
+        see_through_splats(scene, unless_chosen=True)
+
+
+@bpy.app.handlers.persistent
+def before_save(path: str, *_: object) -> None:
+    for obj in _local_splats() if path else ():
+        note_relative_paths(obj, Path(path))
 
 
 _HANDLERS = {
-    "save_pre": keep_photos_relative,
-    "load_post": rebuild_displays,
-    "blend_import_post": rebuild_displays,
-    "depsgraph_update_post": keep_mask_frames,
+    "save_pre": before_save,
+    "render_init": before_render,
+    "load_post": after_load,
+    "blend_import_post": after_import,
+    "depsgraph_update_post": after_change,
 }
 
 
 def register() -> None:
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).append(handler)
+    if hasattr(bpy.data, "objects"):
+        _take_in_all()
+    elif not bpy.app.background:  # Blender hides the open file while it enables an add-on
+        bpy.app.timers.register(_take_in_all)
 
 
 def unregister() -> None:

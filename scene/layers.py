@@ -13,7 +13,7 @@ from . import attributes
 from .animation import forget_animation
 from .carriers import PAINT, drop_carrier, own_carrier
 from .display import build_display
-from .masks import SELECTED, mask_frame
+from .masks import REACH, SELECTED, mask_frame
 from .mix import build_mix
 from .modifiers import MIX, find_modifier, get_input, input_socket, new_input, own_modifier, set_input
 from .objects import number_points, own_data
@@ -36,6 +36,10 @@ _INPUTS: dict[str, tuple[str, str, Any, dict[str, Any]]] = {
         {"subtype": "DISTANCE", "min_value": 0, "description": "The width of the mask's edge"},
     ),
 }
+
+# What a copy of a layer takes over, beside its paint, its pictures and its mask's shape.
+COPIED_FIELDS = ("made_with", "mask", "mask_attribute", "invert_mask")
+COPIED_INPUTS = ("visible_input", "strength_input", "softness_input")
 
 
 def active_layer(obj: bpy.types.Object) -> Any:
@@ -107,12 +111,13 @@ def duplicate_layer(obj: bpy.types.Object) -> None:
         attributes.put(
             own_carrier(obj), PAINT + copy.key, "FLOAT_VECTOR", attributes.get(own_carrier(obj), PAINT + key)
         )
-    if SELECTED + key in obj.data.attributes:
-        attributes.put(own_data(obj), SELECTED + copy.key, "FLOAT", attributes.get(obj.data, SELECTED + key))
-    for field in ("visible_input", "strength_input", "softness_input"):
+    for prefix in (SELECTED, REACH):
+        if prefix + key in obj.data.attributes:
+            attributes.put(own_data(obj), prefix + copy.key, "FLOAT", attributes.get(obj.data, prefix + key))
+    for field in COPIED_INPUTS:
         set_input(modifier, getattr(copy, field), get_input(modifier, getattr(source, field)))
     set_styles(copy.styles, styles_of(source.styles))
-    for field in ("made_with", "mask", "mask_object", "mask_attribute", "invert_mask"):
+    for field in (*COPIED_FIELDS, "mask_object"):
         setattr(copy, field, getattr(source, field))
     move_layer(obj, index + 1)
 
@@ -134,17 +139,22 @@ def remove_layer(obj: bpy.types.Object) -> None:
         modifier.node_group.interface.remove(input_socket(modifier, identifier))
     if layer.made_with:
         attributes.discard(own_carrier(obj), PAINT + layer.key)
-    attributes.discard(own_data(obj), SELECTED + layer.key)
+    _discard_attributes(obj, layer)
     state.layers.remove(state.active_layer_index)
     state.active_layer_index = max(state.active_layer_index - 1, 0)
     return refresh(obj)
+
+
+def _discard_attributes(obj: bpy.types.Object, layer: Any) -> None:
+    for prefix in (SELECTED, REACH):
+        attributes.discard(own_data(obj), prefix + layer.key)
 
 
 def remove_all_layers(obj: bpy.types.Object) -> None:
     if modifier := find_modifier(obj, MIX):
         obj.modifiers.remove(modifier)
     for layer in obj.splatelier.layers:
-        attributes.discard(own_data(obj), SELECTED + layer.key)
+        _discard_attributes(obj, layer)
     obj.splatelier.layers.clear()
     obj.splatelier.active_layer_index = 0
     drop_carrier(obj)

@@ -12,12 +12,17 @@ from .nodes import Socket, Tree, geometry_group
 
 SHAPES = ("BOX", "SPHERE", "MESH")
 SELECTED = "mask:"  # the prefix of the attribute that keeps a layer's selected points
+REACH = "reach:"  # and of the one that keeps a layer to its own part of a joined splat, until it is painted again
 
 
 def mask_frame(obj: bpy.types.Object, layer: Any) -> bpy.types.Object:
     """The splat on which a mask's shape is placed: its parent, so that a duplicate that is moved keeps its paint."""
     parent = layer.mask_object and layer.mask_object.parent
     return parent if parent and any(one.key == layer.key for one in parent.splatelier.layers) else obj
+
+
+def is_limited(obj: bpy.types.Object, layer: Any) -> bool:
+    return bool(layer.mask != "NONE" or REACH + layer.key in obj.data.attributes)
 
 
 def mask_field(tree: Tree, layer: Any, frame: Any, shaper: Any, softness: Any) -> Socket:

@@ -5,9 +5,9 @@ from typing import Any
 
 import bpy
 
-from .attributes import BASE, HARMONIC, ID, ROTATION, SCALE, harmonic_count, has_splats
+from .attributes import ANCHOR, BASE, HARMONIC, ID, ROTATION, SCALE, harmonic_count, has_splats
 from .carriers import COUNT, FIRST, PAINT, PARENT
-from .masks import mask_field, shown_size
+from .masks import REACH, is_limited, mask_field, shown_size
 from .modifiers import MIX, own_modifier
 from .nodes import Socket, Tree
 
@@ -20,7 +20,7 @@ def build_mix(obj: bpy.types.Object) -> None:
     layers = [layer for layer in obj.splatelier.layers if layer.made_with] if carrier_object else []
     # Rebuilding the tree would be a large part of a restyle, so it is done only when its plan has changed.
     masks = [(one.mask, one.mask_attribute, one.invert_mask, shown_size(one.mask_object)) for one in layers]
-    paints = [(one.key, one.strength_input, _sheen(one)) for one in layers]
+    paints = [(one.key, one.strength_input, _sheen(one), REACH + one.key in obj.data.attributes) for one in layers]
     plan = repr((masks, paints, carrier_object and carrier_object.session_uid, harmonic_count(obj.data)))
     if group.get(_PLAN) != plan:
         _fill(Tree(group), obj, layers)
@@ -38,18 +38,22 @@ def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
         return tree.finish("NodeGroupOutput", original)
     carrier = tree.node("GeometryNodeObjectInfo", carrier_object)["Geometry"]
     strengths = [tree.node("ShaderNodeClamp", inputs[one.strength_input] * inputs[one.visible_input]) for one in layers]
-    splats, weights = original, list(strengths)
+    splats, weights, limited = (
+        tree.remove(original, f"{ANCHOR}*"),
+        list(strengths),
+        [is_limited(obj, one) for one in layers],
+    )
     for index, layer in enumerate(layers):
         if layer.mask != "NONE":
-            field = mask_field(
-                tree,
-                layer,
-                *(inputs[key] for key in (layer.mask_frame_input, layer.mask_object_input, layer.softness_input)),
-            )
-            splats, weights[index] = tree.capture(splats, "FLOAT", strengths[index] * field)
+            shape = (inputs[key] for key in (layer.mask_frame_input, layer.mask_object_input, layer.softness_input))
+            weights[index] *= mask_field(tree, layer, *shape)
+        if REACH + layer.key in obj.data.attributes:
+            weights[index] *= tree.attribute(REACH + layer.key, "FLOAT")
+        if limited[index]:
+            splats, weights[index] = tree.capture(splats, "FLOAT", weights[index])
     splats, known = tree.capture(splats, "BOOLEAN", _has_paint(tree, carrier))
     if count := harmonic_count(obj.data):
-        splats = _faded_harmonics(tree, splats, count, known, layers, weights, strengths)
+        splats = _faded_harmonics(tree, splats, count, known, list(map(_sheen, layers)), limited, weights, strengths)
     row, base = tree.attribute(FIRST, "INT"), tree.attribute(BASE, "FLOAT_COLOR")
     if has_splats(carrier_object.data):
         splats, row, base = _coated(tree, splats, carrier, known * _stacked(tree, 0.0, weights, [1.0] * len(layers)))
@@ -57,9 +61,9 @@ def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
         tree.sample(carrier, "FLOAT_VECTOR", tree.attribute(PAINT + one.key, "FLOAT_VECTOR"), row) for one in layers
     ]
     colour = base
-    for layer, weight, paint in zip(layers, weights, paints, strict=True):
+    for is_partial, weight, paint in zip(limited, weights, paints, strict=True):
         colour = tree.mix(weight, colour, paint)
-        if layer.mask == "NONE":  # a switch on one value spares Blender all the layers under an opaque one
+        if not is_partial:  # a switch on one value spares Blender all the layers under an opaque one
             colour = tree.switch("VECTOR", tree.math("GREATER_THAN", weight, _FULL), colour, paint)
     colour = tree.colour(colour, tree.alpha(base))
     # Without its ranges, paint that is applied with Blender's own button is not laid on a second time.
@@ -87,20 +91,20 @@ def _faded_harmonics(
     splats: Socket,
     count: int,
     known: Socket,
-    layers: list[Any],
+    sheens: list[float],
+    limited: list[bool],
     weights: list[Socket],
     strengths: list[Socket],
 ) -> Socket:
     """The harmonics belong to the old colours, so they fade as those do, down to each layer's sheen."""
-    sheens = [_sheen(layer) for layer in layers]
     faded, kept = tree.capture(splats, "FLOAT", tree.mix(known, 1.0, _stacked(tree, 1.0, weights, sheens)))
     for name in (f"{HARMONIC}{index}" for index in range(count)):
         faded = tree.store(faded, name, "FLOAT_VECTOR", tree.attribute(name, "FLOAT_VECTOR") * kept)
     # Where none can be left anywhere, dropping them is far cheaper than multiplying them by zero.
     most: Any = 1.0
-    for layer, strength, sheen in zip(layers, strengths, sheens, strict=True):
+    for is_partial, strength, sheen in zip(limited, strengths, sheens, strict=True):
         covered = tree.mix(strength, most, sheen)
-        most = covered if layer.mask == "NONE" else tree.math("MAXIMUM", most, covered)
+        most = tree.math("MAXIMUM", most, covered) if is_partial else covered
     most += tree.node("GeometryNodeAttributeStatistic", splats, named={"Attribute": 1 - known})["Sum"]
     return tree.switch("GEOMETRY", tree.math("GREATER_THAN", most, 0), tree.remove(splats, f"{HARMONIC}*"), faded)
 

@@ -16,9 +16,11 @@ from ..core.errors import SplatelierError
 from ..core.fingerprint import fingerprint
 from ..core.formats import ply
 from ..core.splats import Splats
+from ..core.transform import localized
 from . import attributes
+from .anchors import set_anchors
 from .display import build_display
-from .file_info import file_info, meta_of, set_file_info
+from .file_info import file_info, meta_of, origin_of, set_file_info, sources_of
 from .modifiers import DISPLAY, find_modifier, switched_off
 from .viewing import show_in_colour
 
@@ -37,7 +39,9 @@ def _is_raw_ply(data: bpy.types.ID) -> bool:
 
 
 def add_splat(context: bpy.types.Context, splats: Splats, name: str, up_axis: str) -> bpy.types.Object:
-    """A new object in the active collection, standing upright."""
+    """A new object in the active collection, standing upright. A georeferenced one lines up with its neighbours."""
+    shared = (origin_of(obj) for obj in context.scene.objects if splats.origin.any() and origin_of(obj).any())
+    origin = next(filter(splats.can_count_from, shared), splats.origin)
     if hasattr(cloud := bpy.data.pointclouds.new(name), "resize"):
         cloud.resize(len(splats))
         obj = bpy.data.objects.new(name, cloud)
@@ -48,7 +52,9 @@ def add_splat(context: bpy.types.Context, splats: Splats, name: str, up_axis: st
         obj.data.vertices.add(len(splats))
         context.collection.objects.link(obj)
         _convert_to_points(context, obj)
-    _fill(obj, splats)
+    _fill(obj, localized(splats, origin))
+    if origin.any():
+        set_file_info(obj, origin=origin.tolist())
     set_up_axis(obj, up_axis)
     return obj
 
@@ -119,7 +125,8 @@ def _fill(obj: bpy.types.Object, splats: Splats) -> None:
     number_points(obj)
     extras = {short: (name, splats.extras[name].dtype.str) for short, name in names.items()}
     obj.splatelier.version = FORMAT_VERSION
-    set_file_info(obj, meta=splats.meta, extras=extras)
+    set_file_info(obj, meta=splats.meta, extras=extras, sources=list(splats.sources))
+    set_anchors(obj.data)
     build_display(obj)
 
 
@@ -215,4 +222,4 @@ def _read(obj: bpy.types.Object, data: bpy.types.ID, bare: bool) -> Splats:
     for short, values in splats.extras.items():
         name, kind = info.get("extras", {}).get(short, (short, values.dtype))
         extras[name] = values.astype(kind, copy=False)
-    return replace(splats, extras=extras, meta=meta_of(obj))
+    return replace(splats, extras=extras, meta=meta_of(obj), sources=sources_of(obj))

@@ -18,6 +18,11 @@ def path_property(description: str = "", subtype: str = "FILE_PATH") -> Any:
     return props.StringProperty(description=description, subtype=subtype, options={"SKIP_SAVE", "HIDDEN", RELATIVE})
 
 
+def overwrite_property() -> Any:
+    description = "Allow replacing a file that something in this scene was made from"
+    return props.BoolProperty(name="Overwrite Source", description=description, options={"SKIP_SAVE"})
+
+
 def properties_of(kind: type[Settings], update: Callable[..., None] | None = None, **common: Any) -> dict[str, Any]:
     """For a class's `__annotations__`."""
     made = {}

@@ -14,6 +14,7 @@ from ..core.fingerprint import fingerprint
 from ..core.stylize.style_picture import read_style, reduced
 
 _FINGERPRINT = "splatelier_style"
+_SOURCE = "splatelier_source"
 _THUMBNAIL = 256
 
 
@@ -29,6 +30,15 @@ def style_image(picture: Array, name: str) -> bpy.types.Image:
     image.source, image[_FINGERPRINT] = "FILE", key
     set_preview(image.preview_ensure(), picture)
     return image
+
+
+def note_source(image: bpy.types.Image, path: Path) -> None:
+    image[_SOURCE] = str(path)
+
+
+def source_of(image: bpy.types.Image) -> str:
+    """The file that a style came from, if any."""
+    return str(image.get(_SOURCE) or bpy.path.abspath(image.filepath, library=image.library))
 
 
 def set_preview(preview: bpy.types.ImagePreview, picture: Array) -> None:

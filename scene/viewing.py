@@ -9,13 +9,18 @@ _TRANSPARENT_BOUNCES = 512
 
 def show_in_colour(context: bpy.types.Context) -> None:
     """Before native splats, only materials can show a splat's colours, and Cycles must see through many quads."""
-    if NATIVE:
-        return
-    if cycles := getattr(context.scene, "cycles", None):
-        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _TRANSPARENT_BOUNCES)
-    for space in _viewports(context):
+    see_through_splats(context.scene)
+    for space in () if NATIVE else _viewports(context):
         if space.shading.type == "SOLID":
             space.shading.type = "MATERIAL"
+
+
+def see_through_splats(scene: bpy.types.Scene, unless_chosen: bool = False) -> None:
+    if NATIVE or scene.library or not (cycles := getattr(scene, "cycles", None)):
+        return
+    bounces, usual = cycles.transparent_max_bounces, cycles.bl_rna.properties["transparent_max_bounces"].default
+    if bounces == usual or (bounces < _TRANSPARENT_BOUNCES and not unless_chosen):
+        cycles.transparent_max_bounces = _TRANSPARENT_BOUNCES
 
 
 def hide_relationship_lines(context: bpy.types.Context) -> None:

@@ -6,9 +6,21 @@ from pathlib import Path
 import pytest
 
 from splatelier.core.formats import read_splats
+from splatelier.core.storage import CHECKPOINTS, POSES, REPORTS
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 sys.path.insert(0, str(Path(__file__).parent))
+# Never the user's own folders. Compiled kernels are kept from run to run, since their key covers all the sources.
+os.environ["SPLATELIER_HOME"] = str(ROOT / ".test_cache/splatelier")
+os.environ["BLENDER_USER_RESOURCES"] = str(ROOT / ".test_cache/blender")
+Path(os.environ["BLENDER_USER_RESOURCES"]).mkdir(parents=True, exist_ok=True)
+
+
+@pytest.fixture(autouse=True)
+def nothing_stored():
+    for store in (CHECKPOINTS, POSES, REPORTS):
+        store.clear()
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +28,12 @@ def shared():
     if not SHARED.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the real files in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def stored():
+    """Files that earlier releases saved."""
+    return ROOT / "tests/stored"
 
 
 @pytest.fixture(scope="session")

@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 from PIL import Image
+from plyfile import PlyData, PlyElement
 
 from splatelier.core.arrays import floats, unit
+from splatelier.core.formats import write_splats
 from splatelier.core.harmonics import COUNTS, SH_0, sphere_points
 from splatelier.core.jobs.cli import main
 from splatelier.core.rotations import to_matrices
 from splatelier.core.rules import WEIGHTED_SUM, with_rule
 from splatelier.core.splats import Splats
+
+FAR = np.array([500_000.25, 4_000_000.125, 120.0])  # a place on a UTM grid
 
 
 def random_splats(count=200, degree=0, seed=0):
@@ -40,6 +44,17 @@ def weighted(splats, weight="linear"):
     factors[0] += 1 / SH_0
     fixed = {"sigma": 6.0, "beta": 0.8, "background": 0.02, "centre": [0, 0, 0], "reach": 10.0}
     return with_rule(splats, WEIGHTED_SUM, factors, weight=weight, **fixed)
+
+
+def write_georeferenced(splats, path, text=False, origin=FAR):
+    """As a survey program would, through plyfile."""
+    write_splats(splats, path)
+    rows = PlyData.read(path, mmap=False)["vertex"].data
+    rows = rows.astype([(name, "f8" if name in ("x", "y", "z") else "f4") for name in rows.dtype.names])
+    for axis, zero in zip("xyz", origin, strict=True):
+        rows[axis] += zero
+    PlyData([PlyElement.describe(rows, "vertex")], text=text).write(path)
+    return path
 
 
 def stripes(first=(230, 40, 30), second=(250, 220, 60)):

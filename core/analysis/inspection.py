@@ -13,6 +13,7 @@ from ..progress import Progress, part, silent
 from ..render.framing import framed
 from ..rules import rule_of
 from ..splats import Splats
+from ..transform import localized
 from .findings import findings
 from .flaws import Flaws, find_flaws, suggested_percentile, suggested_samples
 from .settings import AnalysisSettings
@@ -37,6 +38,8 @@ def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: 
     if settings.probes and not settings.capture:
         raise SplatelierError("The probes predict the splat from its capture's points: name the capture")
     capture = _read_capture(settings.capture, progress) if settings.capture else None
+    origin = (capture or splats).origin
+    splats = localized(splats, origin)
     progress(0.05, "Measuring the splat")
     with ThreadPoolExecutor(1) as pool:  # the search for neighbours leaves the interpreter free for the fits
         searching, spread = pool.submit(find_flaws, splats), distributions(splats)
@@ -63,7 +66,7 @@ def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: 
         more, weaknesses["variance"] = _against_photos(splats, capture, strata, settings, progress)
         figures |= more
     maps = {"density": strata / np.float32(2)} | {name: _ranks(values) for name, values in weaknesses.items()}
-    return Inspection({"findings": findings(figures), **figures}, maps, _camera(splats, strata, capture))
+    return Inspection({"findings": findings(figures), **figures}, maps, _camera(splats, strata, capture).moved(origin))
 
 
 def _camera(splats: Splats, strata: Array, capture: "Capture | None") -> Camera:

@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from ..files import make_folder, write_json, write_text
+from ..files import check_replaceable, make_folder, write_json, write_text
 from ..splats import Splats
 from . import pictures
 from .inspection import Inspection
@@ -21,6 +21,11 @@ figure { margin: 0 } figcaption { font-size: .85rem } .table { overflow-x: auto 
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .6rem; text-align: right; border-bottom: 1px solid #ddd } tr > :first-child { text-align: left }
 """
+
+
+def check_folder(folder: Path) -> None:
+    check_replaceable(make_folder(folder) / PAGE, _STYLE.strip().partition("\n")[0])
+    check_replaceable(folder / FIGURES, '"findings"')
 
 
 def write_report(splats: Splats, inspection: Inspection, name: str, folder: Path) -> None:

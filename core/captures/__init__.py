@@ -1,11 +1,15 @@
 """Captures. `read_capture` finds out what kind a folder is."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import SplatelierError, note
+from ..origin import far_origin, translation
 from ..progress import Progress, silent
 from . import colmap, transforms
-from .capture import Capture
+from .capture import Capture, Shot
 from .clouds import read_cloud
 from .photos import photos_in
 from .sizing import make_views
@@ -32,7 +36,18 @@ def read_capture(
         raise SplatelierError(
             f"{path} is no capture: it has no COLMAP model in sparse/0, no transforms.json and no photos"
         )
+    sources = _sources(root, shots, cloud)
+    if (origin := far_origin(np.array([-shot.pose[:3, 3] @ shot.pose[:3, :3] for shot in shots]))).any():
+        shots = [replace(shot, pose=shot.pose @ translation(origin)) for shot in shots]
     views = make_views(sorted(shots, key=lambda shot: shot.name), root, downscale, longest_side)
     if skipped := len(shots) - len(views):
         note(f"Skipped {skipped:,} of {len(shots):,} frames, whose photos are missing")
-    return Capture(views, points, sparse, skipped, tuple(filter(None, [file, cloud])))
+    return Capture(views, points and points.moved(-origin), sparse, skipped, (*sources, *filter(None, [file])), origin)
+
+
+def _sources(root: Path, shots: list[Shot], cloud: Path | None) -> list[Path]:
+    """A folder of pictures stands for them, unless it is the capture's own, where outputs may well go."""
+    pictures = {file for shot in shots for file in (shot.photo, shot.mask, shot.depth) if file}
+    named = {file if file.parent == root else file.parent for file in pictures}
+    others = [one for pattern in ("transforms*.json", "poses_bounds.npy", "images_*") for one in root.glob(pattern)]
+    return [*sorted(named), *others, *colmap.files_of(root), *filter(None, [cloud])]

@@ -1,6 +1,6 @@
 """Posed photos, whatever files they came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,9 @@ class Points(NamedTuple):
 
     def rows(self, picked: Array) -> "Points":
         return Points(self.positions[picked], self.colours[picked])
+
+    def moved(self, offset: Array) -> "Points":
+        return Points(self.positions + offset, self.colours) if offset.any() else self
 
     @classmethod
     def joined(cls, parts: "list[Points]") -> "Points":
@@ -60,11 +63,14 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Capture:
+    """Its poses and points count from `origin`."""
+
     views: list[View]  # sorted by name
     points: Points | None = None  # from structure from motion
     sparse: Path | None = None  # the COLMAP model that they came from
     skipped: int = 0  # frames without a photo
-    sources: tuple[Path, ...] = ()  # its files that an output might be given the name of
+    sources: tuple[Path, ...] = ()  # its files and folders, which no output may replace
+    origin: Array = field(default_factory=lambda: np.zeros(3))  # doubles; zero unless it is georeferenced
 
     def split(self, holdout: int) -> "tuple[Capture, list[View]]":
         """What to train on, and every `holdout`th view."""

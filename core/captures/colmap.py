@@ -1,6 +1,8 @@
 """COLMAP models, binary or text, read by pycolmap."""
 
+import signal
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +13,22 @@ from ..errors import SplatelierError
 from .capture import Points, Shot
 
 pycolmap.logging.minloglevel = pycolmap.logging.FATAL.value  # its failures reach us as exceptions
+with suppress(ValueError, TypeError):  # only the main thread may, and only a handler that Python knows
+    signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))  # its import set one that prints a native stack
 _PARTS = ("cameras", "images", "points3D")
+_OPTIONAL_PARTS = ("rigs", "frames")
 
 
 def find(root: Path) -> Path | None:
     folders = (root / name for name in ("sparse/0", "sparse", "colmap/sparse/0", "."))
     return next((one for one in folders if (one / "cameras.bin").is_file() or (one / "cameras.txt").is_file()), None)
+
+
+def files_of(root: Path) -> list[Path]:
+    """Of every model in a project, and not only the one that is read."""
+    folders = [root, *(one for pattern in ("sparse*", "sparse*/*", "*/sparse/*") for one in root.glob(pattern))]
+    stems = (*_PARTS, *_OPTIONAL_PARTS, "database", "project")
+    return [file for folder in filter(Path.is_dir, folders) for stem in stems for file in folder.glob(f"{stem}.*")]
 
 
 def _load(folder: Path) -> pycolmap.Reconstruction:
@@ -29,7 +41,7 @@ def _load(folder: Path) -> pycolmap.Reconstruction:
             return pycolmap.Reconstruction(folder)
         with tempfile.TemporaryDirectory() as clean:  # COLMAP takes no byte order mark and no tabs
             for file in folder.glob("*.txt"):
-                if file.stem in (*_PARTS, "rigs", "frames"):
+                if file.stem in _PARTS + _OPTIONAL_PARTS:
                     lines = file.read_text("utf-8-sig").splitlines()
                     Path(clean, file.name).write_text("".join(f"{' '.join(line.split())}\n" for line in lines), "utf-8")
             return pycolmap.Reconstruction(clean)

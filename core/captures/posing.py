@@ -11,8 +11,9 @@ from PIL import Image
 
 from ..arrays import thread_count
 from ..errors import SplatelierError, note
-from ..files import user_folder, whole_folder
+from ..files import whole_folder
 from ..progress import Progress, part
+from ..storage import POSES
 from .capture import Points, View, nearest_views
 from .colmap import points_of
 from .photos import photo_size, photos_in, read_photo
@@ -30,7 +31,7 @@ def pose_photos(folder: Path, progress: Progress) -> Path:
             f"Cannot pose {folder}: that takes 3 to {MOST_PHOTOS:,} photos, and it has {len(photos):,}"
         )
     facts = [(photo.name, photo_size(photo), photo.stat().st_size, photo.stat().st_mtime) for photo in photos]
-    kept = user_folder() / "posed" / hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    kept = POSES.use(hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
     if not kept.is_dir():
         model = _reconstruct(folder, [fact[0] for fact in facts], len({fact[1] for fact in facts}) == 1, progress)
         with whole_folder(kept) as partial:

@@ -1,6 +1,5 @@
 """transforms.json, as nerfstudio, instant-ngp and the NeRF synthetic scenes write it."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,20 @@ import pycolmap
 
 from ..camera import FROM_OPENGL
 from ..errors import SplatelierError
+from ..formats.json_schema import NUMBER, load_json
 from .capture import Shot
 from .photos import photo_size
 
 _PINHOLES = ("OPENCV", "FULL_OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "RADIAL", "SIMPLE_RADIAL")
+_SCALAR = NUMBER | str  # some writers quote their numbers
+_LENS = ("w", "h", "fl_x", "fl_y", "cx", "cy", "camera_angle_x", "camera_angle_y", "p1", "p2")
+_FRAME: dict[str, Any] = {
+    **dict.fromkeys(("file_path", "mask_path", "depth_file_path", "depth_path", "ply_file_path", "camera_model"), str),
+    **dict.fromkeys(
+        (*_LENS, *(f"k{k}" for k in range(1, 7)), "depth_unit_scale_factor", "integer_depth_scale"), _SCALAR
+    ),
+    "transform_matrix": [(_SCALAR, [_SCALAR])],
+}
 
 
 def find(path: Path) -> Path | None:
@@ -25,7 +34,7 @@ def read(file: Path) -> tuple[list[Shot], Path | None]:
     """The frames, and the file of sparse points."""
     where, shots = "it", []
     try:
-        top = json.loads(file.read_bytes())
+        top = load_json(file.read_bytes(), _FRAME | {"frames": [_FRAME]})
         for number, frame in enumerate(top["frames"], 1):
             where = f"frame {number}"
             shots.append(_shot(file.parent, top | frame))
@@ -34,7 +43,7 @@ def read(file: Path) -> tuple[list[Shot], Path | None]:
         raise SplatelierError(f"Cannot read {file}: {error.strerror}") from error
     except KeyError as error:
         raise SplatelierError(f"Cannot read {file}: {where} lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, ArithmeticError) as error:
+    except (ValueError, ArithmeticError) as error:
         raise SplatelierError(f"Cannot read {file}: {where} is malformed ({error})") from error
     if not shots:
         raise SplatelierError(f"Cannot read {file}: it lists no frames")

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ..errors import SplatelierError, note
+from ..errors import SplatelierError, note, overwritable_by
 from ..files import check_output, whole_file
 from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, as_sorted, rule_of
 from ..splats import Splats
@@ -50,8 +50,6 @@ _SIGNATURES = {
 _DAMAGE = (
     ValueError,
     LookupError,
-    TypeError,
-    AttributeError,
     ArithmeticError,
     RuntimeError,
     EOFError,
@@ -75,7 +73,8 @@ def read_splats(path: Path | str) -> Splats:
         raise SplatelierError(
             f"Cannot read {path}: it is cut short or damaged ({type(error).__name__}: {error})"
         ) from error
-    finite = splats.finite_rows()
+    photos = [Path(folder)] if (folder := splats.meta.get("renderer", {}).get("folder")) else []
+    splats, finite = splats.read_from(*[path] * path.is_file(), *photos), splats.finite_rows()
     if finite.all():
         return splats
     if not finite.any():
@@ -84,7 +83,7 @@ def read_splats(path: Path | str) -> Splats:
     return splats[finite]
 
 
-def check_splat_output(path: Path, *inputs: Path) -> ModuleType:
+def check_splat_output(path: Path, *inputs: Path | str) -> ModuleType:
     """Refuse a path that cannot take a splat; else give its format's module."""
     check_output(path, *inputs)
     try:
@@ -104,9 +103,13 @@ def check_holds(path: Path, rule: str) -> None:
         )
 
 
-def write_splats(splats: Splats, path: Path | str) -> None:
-    """The file is written whole or not at all. What its format cannot hold is named in a note."""
-    module, rule = check_splat_output(Path(path)), rule_of(splats)
+def write_splats(splats: Splats, path: Path | str, *, overwrite: bool = False) -> None:
+    """The file is written whole or not at all. What its format cannot hold is named in a note.
+
+    A file that the splat was read or trained from is replaced only if `overwrite`.
+    """
+    with overwritable_by("pass overwrite=True"):
+        module, rule = check_splat_output(Path(path), *(() if overwrite else splats.sources)), rule_of(splats)
     check_holds(Path(path), rule)
     is_plain = rule == SORTED or not _holds_rules(Path(path))
     try:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..axes import DEFAULT_UP, up_axis
 from ..harmonics import COUNTS
+from ..origin import describe
 from ..splats import MAX_SPLATS, Splats
 
 
@@ -43,9 +44,13 @@ def file_within(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def common_losses(splats: Splats, degree: int, antialiased: bool = False, up: bool = False) -> list[str]:
+def common_losses(
+    splats: Splats, degree: int, antialiased: bool = False, up: bool = False, origin: bool = False
+) -> list[str]:
     """What a format with harmonics up to `degree`, and no room for extras, drops."""
     losses = {
+        f"coordinates so far from zero (they now count from {describe(splats.origin)})": splats.origin.any()
+        and not origin,
         f"harmonics above degree {degree}": splats.harmonics[COUNTS[degree] :].any(),
         "the antialiased flag": splats.antialiased and not antialiased,
         f"the up axis {up_axis(splats)}": up_axis(splats) != DEFAULT_UP and not up,

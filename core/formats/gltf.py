@@ -11,15 +11,15 @@ import numpy as np
 from ..arrays import Array, floats
 from ..colour import to_linear, to_srgb
 from ..harmonics import COUNTS, to_dc
+from ..origin import far_origin, translation
 from ..rotations import normalised
 from ..splats import Splats, join
 from ..transform import flip_axes, transformed
 from . import spz
 from .checks import FormatError, check_count, check_not_empty, check_plausible, common_losses
 from .coding import to_bytes
-from .gltf_file import GltfFile
+from .gltf_file import EXTENSION, SPZ_EXTENSION, GltfFile
 
-_EXTENSION = "KHR_gaussian_splatting"
 _FROM_PLY = (-1, -1, 1)
 _HARMONICS = [f"SH_DEGREE_{degree}_COEF_{index}" for degree in (1, 2, 3) for index in range(2 * degree + 1)]
 _FLOAT, _UNSIGNED_BYTE, _POINTS, _VERTEX_DATA = 5126, 5121, 0, 34962
@@ -28,21 +28,27 @@ _FLOAT, _UNSIGNED_BYTE, _POINTS, _VERTEX_DATA = 5126, 5121, 0, 34962
 def read(path: Path) -> Splats:
     file, parts, count = GltfFile(path), [], 0
     for primitive, matrix in file.primitives():
-        if _EXTENSION in primitive.get("extensions", {}):
+        if EXTENSION in primitive.get("extensions", {}):
             splats = _primitive(file, primitive)
             check_count(count := count + len(splats))
             check_plausible(count, file.size)
-            parts.append(transformed(splats, matrix))
+            parts.append(_placed(splats, matrix))
     if not parts:
-        raise FormatError(f"it holds no Gaussian splat: none of its meshes uses {_EXTENSION}")
-    return flip_axes(join(parts), _FROM_PLY)
+        raise FormatError(f"it holds no Gaussian splat: none of its meshes uses {EXTENSION}")
+    return flip_axes(join(parts), _FROM_PLY).read_from(*file.parts)
+
+
+def _placed(splats: Splats, matrix: Array) -> Splats:
+    """A node's translation is in doubles, and may be a georeference."""
+    sample = splats.means[:: 1 + len(splats) // 4096] @ matrix[:3, :3].T + matrix[:3, 3]
+    return transformed(splats, translation(-(origin := far_origin(sample))) @ matrix).with_origin(origin)
 
 
 def _primitive(file: GltfFile, primitive: dict[str, Any]) -> Splats:
-    extension = primitive["extensions"][_EXTENSION]
-    if packed := extension.get("extensions", {}).get(f"{_EXTENSION}_compression_spz_2"):
+    extension = primitive["extensions"][EXTENSION]
+    if packed := extension.get("extensions", {}).get(SPZ_EXTENSION):
         return spz.decode(bytes(file.view(packed["bufferView"])))[0]
-    names = {name.removeprefix(f"{_EXTENSION}:"): index for name, index in primitive["attributes"].items()}
+    names = {name.removeprefix(f"{EXTENSION}:"): index for name, index in primitive["attributes"].items()}
     count = file.json["accessors"][names["POSITION"]]["count"]
 
     def column(name: str, width: int) -> Array:
@@ -76,10 +82,8 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     own = {"ROTATION": np.roll(stored.quats, -1, axis=1), "SCALE": stored.scales, "OPACITY": stored.opacities[:, None]}
     own |= {"SH_DEGREE_0_COEF_0": stored.dc, **dict(zip(_HARMONICS, stored.harmonics, strict=False))}
     for_plain_viewers = to_bytes(255 * np.column_stack([to_linear(stored.colours.clip(0, 1)), stored.opacities]))
-    columns = {"POSITION": stored.means, "COLOR_0": for_plain_viewers} | {
-        f"{_EXTENSION}:{k}": v for k, v in own.items()
-    }
-    text = json.dumps(_document(columns), separators=(",", ":")).encode()
+    columns = {"POSITION": stored.means, "COLOR_0": for_plain_viewers} | {f"{EXTENSION}:{k}": v for k, v in own.items()}
+    text = json.dumps(_document(columns, stored.origin), separators=(",", ":")).encode()
     text, size = text + b" " * (-len(text) % 4), sum(values.nbytes for values in columns.values())
     if 28 + len(text) + size >= 2**32:
         raise FormatError("a GLB file cannot be larger than 4 GB")
@@ -87,10 +91,10 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     file.write(struct.pack("<I4s", size, b"BIN\0"))
     for values in columns.values():
         file.write(np.ascontiguousarray(values).data)
-    return common_losses(splats, 3)
+    return common_losses(splats, 3, origin=True)
 
 
-def _document(columns: dict[str, Array]) -> dict[str, Any]:
+def _document(columns: dict[str, Array], origin: Array) -> dict[str, Any]:
     views, accessors, at = [], list[dict[str, Any]](), 0
     for index, values in enumerate(columns.values()):
         views.append({"buffer": 0, "byteOffset": at, "byteLength": values.nbytes, "target": _VERTEX_DATA})
@@ -104,14 +108,14 @@ def _document(columns: dict[str, Array]) -> dict[str, Any]:
     primitive = {
         "attributes": {name: index for index, name in enumerate(columns)},
         "mode": _POINTS,
-        "extensions": {_EXTENSION: {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}},
+        "extensions": {EXTENSION: {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}},
     }
     return {
         "asset": {"version": "2.0", "generator": "Splatelier"},
-        "extensionsUsed": [_EXTENSION],
+        "extensionsUsed": [EXTENSION],
         "scene": 0,
         "scenes": [{"nodes": [0]}],
-        "nodes": [{"mesh": 0}],
+        "nodes": [{"mesh": 0} | ({"translation": origin.tolist()} if origin.any() else {})],
         "meshes": [{"primitives": [primitive]}],
         "accessors": accessors,
         "bufferViews": views,

@@ -1,7 +1,6 @@
 """The glTF container: buffers, accessors and the tree of nodes."""
 
 import base64
-import json
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,20 +12,38 @@ import numpy as np
 from ..arrays import Array
 from ..rotations import normalised, to_matrices
 from .checks import FormatError, check_count, check_size, file_within
+from .json_schema import ANY_KEY, NUMBER, load_json
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+EXTENSION = "KHR_gaussian_splatting"
+SPZ_EXTENSION = f"{EXTENSION}_compression_spz_2"
+_PRIMITIVE = {
+    "attributes": {ANY_KEY: int},
+    "extensions": {EXTENSION: {"colorSpace": str, "extensions": {SPZ_EXTENSION: {"bufferView": int}}}},
+}
+_PLACEMENT = {name: [NUMBER] for name in ("matrix", "rotation", "scale", "translation")}
+_SCHEMA = {
+    "scene": int,
+    "scenes": [{"nodes": [int]}],
+    "nodes": [{"mesh": int, "children": [int], **_PLACEMENT}],
+    "meshes": [{"primitives": [_PRIMITIVE]}],
+    "accessors": [{"type": str, **dict.fromkeys(("bufferView", "byteOffset", "componentType", "count"), int)}],
+    "bufferViews": [{"extensions": dict, **dict.fromkeys(("buffer", "byteOffset", "byteLength", "byteStride"), int)}],
+    "buffers": [{"uri": str}],
+}
 
 
 class GltfFile:
     def __init__(self, path: Path) -> None:
         text = data = path.read_bytes()
         self.size, self._folder, self._buffers = len(data), path.parent, dict[str | None, memoryview]()
+        self.parts: list[Path] = []  # the other files that have been read
         if data.startswith(b"glTF"):
             size, length = struct.unpack_from("<II", data, 8)
             check_size(len(data), size)
             text, self._buffers[None] = data[20 : 20 + length], memoryview(data)[28 + length :]
-        self.json = json.loads(text)
+        self.json = load_json(text, _SCHEMA)
 
     def primitives(self) -> Iterator[tuple[dict[str, Any], Array]]:
         """Each primitive of the scene, with its matrix."""
@@ -68,12 +85,11 @@ class GltfFile:
 
     def _buffer(self, uri: str | None) -> memoryview:
         if uri is not None and uri not in self._buffers:
-            inline = uri.startswith("data:")
-            data = (
-                base64.b64decode(uri.partition(",")[2])
-                if inline
-                else file_within(self._folder, unquote(uri)).read_bytes()
-            )
+            if uri.startswith("data:"):
+                data = base64.b64decode(uri.partition(",")[2])
+            else:
+                self.parts.append(file_within(self._folder, unquote(uri)))
+                data = self.parts[-1].read_bytes()
             self._buffers[uri], self.size = memoryview(data), self.size + len(data)
         return self._buffers[uri]
 

@@ -11,6 +11,7 @@ from plyfile import PlyData, PlyElement
 
 from ..arrays import Array, floats, in_blocks
 from ..harmonics import COUNTS
+from ..origin import far_origin
 from ..rotations import normalised
 from ..splats import Splats
 from . import compressed_ply
@@ -30,7 +31,8 @@ def read(path: Path) -> Splats:
         if compressed_ply.is_compressed(ply):
             return replace(compressed_ply.decode(ply), meta=ply.meta())
         _check_kind(ply, names := ply.names("vertex"))
-        return replace(decode(ply.rows("vertex"), names), meta=ply.meta() | read_rule(ply, path.resolve().parent))
+        splats = decode(ply.rows("vertex"), names)
+        return replace(splats, meta=splats.meta | ply.meta() | read_rule(ply, path.resolve().parent))
 
 
 def _check_kind(ply: PlyFile, names: list[str]) -> None:
@@ -54,6 +56,7 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
     means, scales, quats, dc = splats.means, splats.scales, splats.quats, splats.dc
     extras = {name: np.empty(count, rows.dtype[name].newbyteorder("=")) for name in names if name not in used}
 
+    origin = _origin_of(rows)
     # One look-up table pulls a block's columns apart several times faster than numpy's strided copies do.
     starts = len(names) * np.arange(min(count, _BLOCK))[:, None]
     groups = [
@@ -71,6 +74,8 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
             means[here], dc[here], turns, sizes, logits = (
                 table.take(group[: len(block)], mode="clip") for group in groups
             )
+            if origin.any():
+                means[here] = _exact_means(block) - origin
             quats[here] = normalised(turns)
             scales[here, : 3 - flat] = np.exp(sizes)
             splats.opacities[here] = sigmoid(logits[:, 0])
@@ -82,14 +87,27 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
         in_blocks(decode_block, count, block=_BLOCK)
     if flat:
         scales[:, 2] = _THINNESS * np.minimum(scales[:, 0], scales[:, 1])
-    return replace(splats, extras=extras)
+    return replace(splats, extras=extras).with_origin(origin)
+
+
+def _exact_means(rows: Array) -> Array:
+    return structured_to_unstructured(rows[_MEANS], np.float64)
+
+
+def _origin_of(rows: Array | BinaryRows) -> Array:
+    """Only doubles and integers can hold more than float32 does."""
+    if len(rows) == 0 or all(np.can_cast(rows.dtype[name], np.float32) for name in _MEANS):
+        return np.zeros(3)
+    starts = range(0, len(rows), max(256, len(rows) // 16))
+    return far_origin(np.concatenate([_exact_means(rows[start : start + 256]) for start in starts]))
 
 
 def write(splats: Splats, file: BinaryIO) -> list[str]:
     standard = [*_MEANS, *_DC, *rest_names(3 * len(splats.harmonics)), *_OPACITY, *_SCALES, *_QUATS]
     extras = {name: values for name, values in splats.extras.items() if _fits(name, values) and name not in standard}
     normals = [name for name in ("nx", "ny", "nz") if name in extras]  # some readers expect these after x, y, z
-    layout: list[tuple[str, Any]] = [(name, "<f4") for name in standard]
+    doubles = _MEANS * bool(splats.origin.any())
+    layout: list[tuple[str, Any]] = [(name, "<f8" if name in doubles else "<f4") for name in standard]
     layout[3:3] = [(name, extras[name].dtype.newbyteorder("<")) for name in normals]
     layout += [(name, values.dtype.newbyteorder("<")) for name, values in extras.items() if name not in normals]
     element = PlyElement.describe(np.broadcast_to(np.zeros(1, layout), len(splats)), "vertex")
@@ -114,11 +132,11 @@ def _encode_block(start: int, stop: int, splats: Splats, extras: dict[str, Array
     here, block = slice(first + start, first + stop), rows[start:stop]
 
     def put(name: str, values: Array) -> None:
-        """Fill the float columns from `name` onwards."""
-        offset = block.dtype.fields[name][1]  # type: ignore[index]
-        np.ndarray(values.shape, "<f4", block, offset, (block.itemsize, 4))[:] = values
+        """Fill the columns from `name` onwards, which are of its type."""
+        kind, offset = block.dtype.fields[name][:2]  # type: ignore[index]
+        np.ndarray(values.shape, kind, block, offset, (block.itemsize, kind.itemsize))[:] = values
 
-    put("x", splats.means[here])
+    put("x", splats.means[here] + splats.origin if splats.origin.any() else splats.means[here])
     put("f_dc_0", splats.dc[here])
     put("opacity", logit(splats.opacities[here, None]))
     put("scale_0", log_scales(splats.scales[here]))

@@ -98,8 +98,10 @@ class PlyFile:
         """numpy is many times faster at this than plyfile."""
         if element.count == 0:
             return np.empty(0, element.dtype())
+        # Text may have more digits than its declared type, and a georeferenced position needs them.
+        layout = [(one.name, "f8" if one.name in ("x", "y", "z") else one.dtype()) for one in element.properties]
         with warnings.catch_warnings(action="ignore"):  # it warns of blank lines, which are harmless
-            rows = np.loadtxt(self._file, element.dtype(), skiprows=skip, max_rows=element.count, ndmin=1)
+            rows = np.loadtxt(self._file, layout, skiprows=skip, max_rows=element.count, ndmin=1)
         if len(rows) < element.count:
             raise ValueError(f"{len(rows):,} rows of {element.count:,}")
         if element is self._header.elements[-1] and self._file.read(4096).strip():

@@ -11,16 +11,18 @@ from plyfile import PlyElement
 from ..files import relative_to
 from ..rules import FORMAT_VERSION, RENDERERS
 from .checks import FormatError
+from .json_schema import NUMBER, load_json
 from .ply_file import PlyFile
 
 _ELEMENT = "splatelier_renderer"
+_SCHEMA = {"version": int, "name": str, "folder": str, "frame": [[NUMBER]]}
 
 
 def read_rule(ply: PlyFile, folder: Path) -> dict[str, Any]:
     """What to add to the meta of a file in `folder`."""
     if not ply.count(_ELEMENT):
         return {}
-    record = json.loads(ply.rows(_ELEMENT)[:]["byte"].tobytes())
+    record = load_json(ply.rows(_ELEMENT)[:]["byte"].tobytes(), _SCHEMA)
     if record["version"] > FORMAT_VERSION or record["name"] not in RENDERERS:
         raise FormatError("it was saved by a newer Splatelier: update it")
     if "folder" in record:

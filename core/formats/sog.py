@@ -1,7 +1,6 @@
 """Reading PlayCanvas's SOG, versions 1 and 2: a zip, a folder, or a folder of such folders."""
 
 import io
-import json
 import re
 import zipfile
 from collections.abc import Callable
@@ -14,22 +13,28 @@ from PIL import Image
 
 from ..arrays import Array, floats, in_blocks
 from ..harmonics import COUNTS
+from ..origin import far_origin
 from ..splats import Splats, join
 from .checks import FormatError, check_count, check_plausible, file_within
 from .coding import empty_splats, join_largest, sigmoid
+from .json_schema import NUMBER, load_json
 
 META = "meta.json"
 PALETTE_WIDTH = 64  # entries in a row of the harmonics' palette
 FIRST_TAG = 252  # a quaternion's fourth byte is this plus the index of its largest component
 _SLACK = 1 << 22  # bytes or pixels that a part may have beyond what its splats need
 
+_BOUND = (NUMBER, [NUMBER])
+_PART = {"files": [str], "shape": [int], "mins": _BOUND, "maxs": _BOUND, "codebook": [NUMBER | None]}
+_SCHEMA = {"version": int, "count": int, **dict.fromkeys(("means", "scales", "quats", "sh0", "shN"), _PART)}
 Load = Callable[[str, int], bytes]  # a part's name, and the most bytes that it may have
 
 
 def read(path: Path) -> Splats:
     if path.is_dir() or path.suffix.lower() == ".json":
         folder = path if path.is_dir() else path.parent
-        return join([_decode(_folder_loader(one)) for one in _chunks(folder)])
+        parts: list[Path] = []
+        return join([_decode(_folder_loader(one, parts)) for one in _chunks(folder)]).read_from(*parts)
     if not zipfile.is_zipfile(path):
         raise FormatError("it is cut short, or is no zip archive as a .sog file must be")
     with zipfile.ZipFile(path) as archive:
@@ -46,9 +51,12 @@ def _chunks(folder: Path) -> list[Path]:
     return [chunk for chunk in chunks if chunk not in levels or levels[chunk] == min(levels.values())]
 
 
-def _folder_loader(folder: Path) -> Load:
+def _folder_loader(folder: Path, parts: list[Path]) -> Load:
+    """It adds each file that it reads to `parts`."""
+
     def load(name: str, most: int) -> bytes:
         _check_part(name, (path := file_within(folder, name)).stat().st_size, most)
+        parts.append(path)
         return path.read_bytes()
 
     return load
@@ -76,7 +84,7 @@ def _check_part(name: str, size: int, most: int) -> None:
 
 
 def _decode(load: Load) -> Splats:
-    meta = json.loads(load(META, _SLACK))
+    meta = load_json(load(META, _SLACK), _SCHEMA)
     if (version := meta.get("version", 1)) not in (1, 2):
         raise FormatError(f"it is SOG version {version}; 1 and 2 are known")
     count = meta["count"] if version == 2 else meta["means"]["shape"][0]
@@ -93,7 +101,8 @@ def _decode(load: Load) -> Splats:
     palette = _palette(meta["shN"], images[6]) if labels else []
     least, most = [np.array(meta["means"][end], float).reshape(3) for end in ("mins", "maxs")]
     logs = np.linspace(least, most, 65536, axis=1)
-    positions = floats(np.sign(logs) * np.expm1(np.abs(logs)))
+    positions = np.sign(logs) * np.expm1(np.abs(logs))
+    positions = floats(positions - (origin := far_origin(positions.T))[:, None])
     sizes = np.exp(_table(meta["scales"]))
     colours = _table(meta["sh0"])
     opacities = floats(np.arange(256) / 255) if version == 2 else sigmoid(colours[3])
@@ -111,7 +120,7 @@ def _decode(load: Load) -> Splats:
             plane[here] = entries.take(labels[0][here].view("<u2")[:, 0], axis=0)
 
     in_blocks(decode_block, count, block=65536)
-    return replace(splats, meta={"antialiased": True} if meta.get("antialias") else {})
+    return replace(splats, meta={"antialiased": True} if meta.get("antialias") else {}).with_origin(origin)
 
 
 def _pixels(name: str, data: bytes, count: int) -> Array:

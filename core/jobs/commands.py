@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
-from ..analysis.settings import PAGE, AnalysisSettings
+from ..analysis.settings import AnalysisSettings
 from ..axes import up_axis
-from ..files import check_output, make_folder
 from ..formats import check_holds, check_splat_output, read_splats, write_splats
 from ..progress import Progress
 from ..render.settings import RenderSettings
 from ..rules import rule_of
 from ..splats import join
+from ..storage import STORES, describe_size
 from ..stylize.settings import StylizeSettings
 from ..train.settings import ConvertSettings
 from . import training_commands
@@ -38,8 +38,9 @@ def _stylize(args: argparse.Namespace, progress: Progress) -> None:
     from ..stylize.style_picture import read_style
 
     settings = settings_from(args, StylizeSettings)
-    check_splat_output(args.output, args.input, *args.style)
+    check_splat_output(args.output, *args.style)
     splats, pictures = read_splats(args.input), [read_style(path) for path in args.style]
+    check_splat_output(args.output, *splats.sources)
     from ..stylize.pipeline import stylize
 
     write_splats(stylize(splats, pictures, settings, progress, weights=args.weights), args.output)
@@ -72,7 +73,7 @@ def _render(args: argparse.Namespace, progress: Progress) -> None:
 
     settings = settings_from(args, RenderSettings)
     framing = Framing(**{one.name: getattr(args, one.name) for one in fields(Framing)})
-    check_picture_output(args.output, args.input, suffixes=STILLS + VIDEOS * framing.turns(args.output))
+    check_picture_output(args.output, suffixes=STILLS + VIDEOS * framing.turns(args.output))
     splats = read_splats(args.input)
     from ..render.shots import write_view
 
@@ -88,9 +89,10 @@ def _declare_convert(parser: argparse.ArgumentParser) -> None:
 def _convert(args: argparse.Namespace, progress: Progress) -> None:
     """Convert a splat to another format or another renderer, or join several."""
     settings = settings_from(args, ConvertSettings)
-    check_splat_output(args.output, *args.inputs)
+    check_splat_output(args.output)
     check_holds(args.output, settings.renderer)
     splats = join([read_splats(path) for path in args.inputs])
+    check_splat_output(args.output, *splats.sources)
     if settings.renderer != "keep":
         from ..train.conversion import convert
 
@@ -106,14 +108,15 @@ def _declare_info(parser: argparse.ArgumentParser) -> None:
 def _info(args: argparse.Namespace, progress: Progress) -> None:
     """Say what a splat file holds."""
     splats = read_splats(args.input)
+    axes = list(zip(splats.origin.tolist(), splats.means.T, strict=True)) if len(splats) else []
     facts = {
         "count": len(splats),
         "sh_degree": splats.sh_degree,
         "renderer": rule_of(splats),
         "antialiased": splats.antialiased,
         "up": up_axis(splats),
-        "min": [float(f"{axis.min():.7g}") for axis in splats.means.T if len(axis)],
-        "max": [float(f"{axis.max():.7g}") for axis in splats.means.T if len(axis)],
+        "min": [zero + float(f"{axis.min():.7g}") for zero, axis in axes],
+        "max": [zero + float(f"{axis.max():.7g}") for zero, axis in axes],
         "extras": list(splats.extras),
         "comments": splats.meta.get("comments", []),
     }
@@ -131,10 +134,21 @@ def _declare_analyze(parser: argparse.ArgumentParser) -> None:
 def _analyze(args: argparse.Namespace, progress: Progress) -> None:
     """Find where a splat is weak, and write a report."""
     settings, splats = settings_from(args, AnalysisSettings), read_splats(args.input)
-    check_output(make_folder(args.output) / PAGE)
     from .analysis import inspect
 
     print(*inspect(splats, settings, args.input.name, args.output, progress)["figures"]["findings"], sep="\n")
+
+
+def _declare_storage(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--clear", nargs="+", default=[], choices=STORES, help="delete all of these kinds first")
+
+
+def _storage(args: argparse.Namespace, progress: Progress) -> None:
+    """Say what Splatelier keeps in its own folder."""
+    for name in args.clear:
+        STORES[name].clear()
+    for store in STORES.values():
+        print(f"{store.label:22} {len(store.entries()):5,} {describe_size(store.size()):>10}  {store.folder}")
 
 
 COMMANDS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Callable[..., int | None]]] = {
@@ -145,4 +159,5 @@ COMMANDS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], Callable[..
     "analyze": (_declare_analyze, _analyze),
     **batch.COMMANDS,
     **training_commands.COMMANDS,
+    "storage": (_declare_storage, _storage),
 }

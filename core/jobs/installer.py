@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import IO
 
 from ..errors import SplatelierError
-from ..files import make_folder, user_folder
+from ..files import make_folder
+from ..storage import KERNELS, user_folder
 from .engine import child_options
 
 PINS = Path(__file__).parents[1] / "engine-requirements.txt"
@@ -26,8 +27,13 @@ def folder() -> Path:
     return user_folder() / f"py{sys.version_info.major}{sys.version_info.minor}"
 
 
-def python() -> str:
-    return str(folder() / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
+def staging_folder() -> Path:
+    """Where an engine is built, while the old one goes on working. Its name is no longer than the final one."""
+    return folder().with_name(folder().name.replace("py", "up"))
+
+
+def python(environment: Path | None = None) -> str:
+    return str((environment or folder()) / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
 
 
 def kinds() -> tuple[str, ...]:
@@ -57,8 +63,24 @@ def installed_kind() -> str | None:
     return kind if pins == PINS.read_text() else None
 
 
-def mark_ready(kind: str) -> None:
-    (folder() / _READY).write_text(f"{kind}\n{PINS.read_text()}")
+def activate(kind: str) -> None:
+    """Put the staged engine in the old one's place. An environment may move, since it runs none of its scripts."""
+    old = folder().with_suffix(".old")
+    shutil.rmtree(old, ignore_errors=True)
+    try:
+        (staging_folder() / _READY).write_text(f"{kind}\n{PINS.read_text()}")
+        if folder().exists():
+            folder().rename(old)
+        staging_folder().rename(folder())
+    except OSError as error:
+        if old.exists():
+            old.rename(folder())
+        raise SplatelierError(f"Cannot replace the engine ({error.strerror}): close other Blenders first") from error
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def discard_staged() -> None:
+    shutil.rmtree(staging_folder(), ignore_errors=True)
 
 
 @contextmanager
@@ -77,16 +99,17 @@ def alone() -> Iterator[None]:
 
 def remove() -> None:
     (folder() / _READY).unlink(missing_ok=True)
-    for path in (folder(), user_folder() / "kernels"):
+    for path in (folder(), staging_folder(), KERNELS.folder):
         shutil.rmtree(path, ignore_errors=True)
 
 
 def commands(kind: str) -> list["Command"]:
+    """They fill the staging folder."""
     make_folder(user_folder())
     if (free := shutil.disk_usage(user_folder()).free / 1e9) < _GIGABYTES[kind]:
         raise SplatelierError(f"The engine needs {_GIGABYTES[kind]:g} GB in {user_folder()}, and {free:.1f} GB is free")
     pip = [
-        python(),
+        python(staging_folder()),
         "-I",
         "-m",
         "pip",
@@ -95,7 +118,7 @@ def commands(kind: str) -> list["Command"]:
         "--disable-pip-version-check",
         "--only-binary=:all:",
     ]
-    steps = [Command([sys.executable, "-I", "-m", "venv", str(folder())], 0.02, "Making the environment")]
+    steps = [Command([sys.executable, "-I", "-m", "venv", str(staging_folder())], 0.02, "Making the environment")]
     if is_bundled(kind):
         pip += ["--no-index", "--find-links", _WHEELS.as_uri()]
     elif index := torch_index(kind):

@@ -7,10 +7,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..camera import Camera
-from ..files import make_folder, user_folder
+from ..files import make_folder
 from ..progress import Progress
 from ..render.framing import framed
 from ..splats import Splats
+from ..storage import CHECKPOINTS
 from ..train import conversion, processor
 from ..train.adam import Forces
 from ..train.drawing import Drawing
@@ -29,8 +30,8 @@ def describe(folder: str, cameras: dict[str, Camera], triangles: Array, progress
     describe_renders(Path(folder), cameras, triangles, progress)
 
 
-def begin(capture: str, settings: TrainSettings, progress: Progress) -> None:
-    _runs[:] = [Run(capture, settings, progress, make_folder(user_folder() / "checkpoints") / "run")]
+def begin(capture: str, settings: TrainSettings, outputs: list[str], progress: Progress) -> None:
+    _runs[:] = [Run(capture, settings, progress, make_folder(CHECKPOINTS.folder) / "run", list(map(Path, outputs)))]
 
 
 def go_on(seconds: float, progress: Progress) -> Splats | None:
@@ -49,7 +50,7 @@ def finish(progress: Progress) -> dict[str, Any]:
     result = {
         "splats": (splats := run.splats()),
         "report": run.report(splats),
-        "cameras": {view.shot.name: view.camera for view in run.capture.views + run.held_out},
+        "cameras": {view.shot.name: view.camera.moved(run.capture.origin) for view in run.capture.views + run.held_out},
         "distance": trainer.distance,
     }
     run.save()

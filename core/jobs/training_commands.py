@@ -24,17 +24,15 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
 def _train(args: argparse.Namespace, progress: Progress) -> None:
     """Train a splat on photos. After an interruption, the same command resumes."""
     settings = settings_from(args, TrainSettings)
-    inputs = [args.capture, Path(settings.scan), args.capture / "transforms.json"]
-    check_splat_output(args.output, *inputs)
+    check_splat_output(args.output)
     check_holds(args.output, settings.renderer)
     if args.report:
-        check_output(args.report, *inputs)
+        check_output(args.report)
         if args.report.resolve() == args.output.resolve():
             raise SplatelierError(f"Cannot write {args.report}: it is also the splat's file")
     from ..train.run import Run
 
-    run = Run(args.capture, settings, progress, args.output)
-    check_output(args.output, *run.capture.sources)
+    run = Run(args.capture, settings, progress, args.output, list(filter(None, (args.output, args.report))))
     run.go_on(progress)
     write_splats(splats := run.splats(), args.output)
     run.discard_checkpoint()

@@ -18,7 +18,7 @@ _MARGIN = 1.12
 
 
 def subject_points(splats: Splats) -> Array:
-    """Some thousands of points on the subject, without far sky, floaters and what is nearly transparent."""
+    """Some thousands of the subject's means, without far sky, floaters and what is nearly transparent."""
     step = slice(None, None, 1 + len(splats) // 20_000)
     points, opacities, sizes = splats.means[step].astype(float), splats.opacities[step], splats.scales[step]
     if len(points) == 0:
@@ -42,7 +42,7 @@ def framed(
     _, ahead, file_up = upright(up_axis(splats))
     up = file_up if up is None else unit(np.asarray(up, float))
     ahead = unit(np.cross(up, np.cross(file_up if abs(ahead @ up) > 0.9 else ahead, up)))
-    back, points = math.sin(_ELEVATION) * up - math.cos(_ELEVATION) * ahead, subject_points(splats)
+    back, points = math.sin(_ELEVATION) * up - math.cos(_ELEVATION) * ahead, splats.origin + subject_points(splats)
     centre = centre_of(points)
     close, distance = Camera.look_at(centre + back, centre, up, fov, width, height), 0.0
     for camera in orbit(close, centre, up, 24 if turning else 1):
@@ -79,6 +79,11 @@ class Framing:
         check_picture_size(*self.size)
         if not 0 < self.fov < 180:
             raise SplatelierError(f"The angle of view must be between 0 and 180 degrees, not {self.fov}")
+        for name, vector in (("eye", self.eye), ("target", self.target), ("up direction", self.up)):
+            if vector is not None and not np.isfinite(vector).all():
+                raise SplatelierError(f"The camera's {name} must be three finite numbers")
+        if self.up is not None and not any(self.up):
+            raise SplatelierError("The camera's up direction must not be zero")
         if not 1 <= self.fps <= 240:
             raise SplatelierError(f"The frames in a second must be from 1 to 240, not {self.fps}")
 
@@ -88,7 +93,7 @@ class Framing:
     def cameras(self, subject: Splats, frames: int = 0) -> list[Camera]:
         """One, or with `frames`, a whole turn."""
         up = np.asarray(self.up or upright(up_axis(subject))[2])
-        target = np.asarray(self.target or centre_of(subject_points(subject)))
+        target = np.asarray(self.target or subject.origin + centre_of(subject_points(subject)))
         eye = self.eye or framed(subject, self.fov, *self.size, up, turning=frames > 0).eye
         first = Camera.look_at(eye, target, up, self.fov, *self.size)
         return orbit(first, target, up, frames) if frames else [first]

@@ -16,14 +16,23 @@ from ..files import check_output, whole_file
 from .frame import Frame
 
 STILLS, VIDEOS = (".png", ".jpg", ".jpeg", ".exr"), (".mp4", ".mov", ".mkv")
-_BT_601 = 5  # which the conversion uses; the file names it, so that no player guesses
+_BT_709 = _LIMITED_RANGE = 1  # FFmpeg's numbers for the matrix, primaries and transfer; and for luma from 16 to 235
+_LONGEST_VIDEO_SIDE = 16_384  # x264's limit
 _NO_DEPTH = 1e10  # as in Blender's own depth pass
 
 
-def check_picture_output(path: Path, *inputs: Path, suffixes: tuple[str, ...] = STILLS) -> None:
+def check_picture_output(path: Path, *inputs: Path | str, suffixes: tuple[str, ...] = STILLS) -> None:
     check_output(path, *inputs)
     if path.suffix.lower() not in suffixes:
         raise SplatelierError(f"Cannot write {path}: its name does not end in {', '.join(suffixes)}")
+
+
+def check_video_size(width: int, height: int) -> None:
+    if max(width, height) > _LONGEST_VIDEO_SIDE:
+        raise SplatelierError(
+            f"Cannot make a video of {width:,} x {height:,} pixels: a side may be {_LONGEST_VIDEO_SIDE:,}."
+            " Render it to numbered pictures"
+        )
 
 
 def is_video(path: Path) -> bool:
@@ -38,6 +47,10 @@ def numbered(path: Path, number: int) -> Path:
     """As in Blender, the last run of # in the name takes the number; with none, four digits are added."""
     stem = path.stem if "#" in path.stem else f"{path.stem}_####"
     return path.with_stem(re.sub(r"#+(?!.*#)", lambda run: f"{number:0{len(run[0])}}", stem))
+
+
+def files_of_sequence(path: Path, numbers: Iterable[int]) -> list[Path]:
+    return [path] if is_video(path) else [numbered(path, number) for number in numbers]
 
 
 def to_bytes(values: Array) -> Array:
@@ -73,7 +86,7 @@ def _write_exr(frame: Frame, path: Path) -> None:
 
 
 def write_video(pictures: Iterable[Array], path: Path, fps: float) -> None:
-    """H.264, from (height, width, 3) bytes. An odd side grows by a pixel, because players need even ones."""
+    """H.264 in BT.709, from (height, width, 3) bytes. An odd side grows by a pixel, because players need even ones."""
     import av
 
     even = (np.pad(one, [(0, len(one) % 2), (0, one.shape[1] % 2), (0, 0)], "edge") for one in pictures)
@@ -85,9 +98,14 @@ def write_video(pictures: Iterable[Array], path: Path, fps: float) -> None:
                     "libx264", Fraction(fps).limit_denominator(1001), {"crf": "17", "preset": "veryfast"}
                 )
                 stream.height, stream.width, stream.pix_fmt = first.shape[0], first.shape[1], "yuv420p"
-                stream.codec_context.colorspace, stream.codec_context.thread_count = _BT_601, thread_count()
+                codec = stream.codec_context
+                codec.colorspace = codec.color_primaries = codec.color_trc = _BT_709
+                codec.color_range, codec.thread_count = _LIMITED_RANGE, thread_count()
                 for picture in itertools.chain([first], even):
-                    video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+                    frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+                    video.mux(
+                        stream.encode(frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG"))
+                    )
                 video.mux(stream.encode())
         except av.FFmpegError as error:
             raise OSError(str(error)) from error

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..camera import Camera
 from ..errors import SplatelierError
+from ..origin import translation
 from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, rule_of
 from ..splats import Splats
 from .frame import Frame, stacked
@@ -33,6 +34,9 @@ def render(
     `limit` is a depth for each pixel, beyond which splats are hidden.
     """
     placed = [(scene, np.eye(4))] if isinstance(scene, Splats) else scene
+    placed = [
+        (splats, model @ translation(splats.origin)) for splats, model in placed
+    ]  # doubles until the camera's frame
     rules = [rule_of(splats) for splats, _ in placed]
     if renderer in _HOW_TO_GET and rules and renderer not in rules:
         raise SplatelierError(f"The splat is no {renderer} model: {_HOW_TO_GET[renderer]}")

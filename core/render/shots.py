@@ -8,13 +8,23 @@ import numpy as np
 
 from ..arrays import Array
 from ..camera import Camera
+from ..files import check_output
 from ..progress import Progress, silent
 from ..rules import IMAGE_BASED, rule_of, with_parameters
 from ..splats import Splats
 from .frame import Frame
 from .framing import Framing
 from .occluders import mesh_depth
-from .outputs import is_video, needs_geometry, numbered, to_bytes, write_still, write_video
+from .outputs import (
+    check_video_size,
+    files_of_sequence,
+    is_video,
+    needs_geometry,
+    numbered,
+    to_bytes,
+    write_still,
+    write_video,
+)
 from .rasterizer import Placed
 from .renderer import render
 from .settings import RenderSettings
@@ -65,6 +75,10 @@ def write_view(
     subject: Splats | None = None,
 ) -> None:
     """A still or a turntable. Paintings of one `subject` all get the same cameras."""
+    for file in files_of_sequence(path, range(1, 1 + settings.frames)) if framing.turns(path) else [path]:
+        check_output(file, *splats.sources, *filter(None, [settings.photos]))
+    if is_video(path):
+        check_video_size(*framing.size)
     cameras = framing.cameras(splats if subject is None else subject, settings.frames * framing.turns(path))
     scene = [(adjusted(splats, settings), np.eye(4))]
     if framing.turns(path):

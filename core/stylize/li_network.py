@@ -95,11 +95,11 @@ def _load(path: Path, shapes: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:
         raise SplatelierError(f"{path} is missing: the network folder needs {', '.join(FILES)}")
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
+        found = {name: getattr(one, "shape", None) for name, one in state.items()} if isinstance(state, dict) else {}
         if all(
-            state[f"{name}.weight"].shape == shape and state[f"{name}.bias"].shape == shape[:1]
-            for name, shape in shapes.items()
+            found[f"{name}.weight"] == shape and found[f"{name}.bias"] == shape[:1] for name, shape in shapes.items()
         ):
             return dict(state)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, OSError):
         pass
     raise SplatelierError(f"{path} is damaged, or is not Li et al.'s file of that name")

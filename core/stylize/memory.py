@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-import psutil
-
 from ..errors import SplatelierError
+from ..memory import available_memory
 from .settings import StylizeSettings
 
 # Peak bytes, fitted to the runs in docs/performance.md.
@@ -29,7 +28,7 @@ def needed_bytes(splats: int, settings: StylizeSettings) -> float:
 
 
 def check_memory(splats: int, settings: StylizeSettings) -> None:
-    free, needed = psutil.virtual_memory().available, needed_bytes(splats, settings)
+    free, needed = available_memory(), needed_bytes(splats, settings)
     if needed <= free:
         return
     problem = f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free"

@@ -1,18 +1,19 @@
 """A run's whole state in one safetensors file, so that a killed run goes on where it was."""
 
-import hashlib
+import glob
 import json
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from ..captures.capture import View
-from ..captures.photos import read_photo
-from ..errors import SplatelierError
+from ..captures.capture import Capture, View
+from ..errors import SplatelierError, note
 from ..files import whole_file
-from ..fingerprint import fingerprint
+from ..storage import describe_size, remove, size_on_disk
+from .identity import changed_since, first_format_key, run_key
 from .model import Model
 from .settings import TrainSettings
 from .trainer import Trainer
@@ -20,15 +21,34 @@ from .trainer import Trainer
 FORMAT_VERSION = 1
 
 
-def run_key(views: list[View], settings: TrainSettings) -> str:
-    """The same only for the same cameras, photos and settings. A setting at its default leaves no trace in it."""
-    usual = asdict(TrainSettings()) | {"device": settings.device}
-    facts = [
-        {name: value for name, value in asdict(settings).items() if value != usual[name]},
-        [(view.shot.name, view.camera.width, view.camera.view.astype("f4").round(4).tolist()) for view in views],
-        [fingerprint(read_photo(view).pixels) for view in views[:: 1 + len(views) // 3]],
-    ]
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]
+def find(stem: Path, capture: Capture, settings: TrainSettings) -> Path:
+    """STEM.KEY.checkpoint. It exists if this run is to go on from it. Those of other work are noted, and left."""
+    own = stem.with_name(f"{stem.name}.{run_key(capture, settings)}.checkpoint")
+    others = set(stem.parent.glob(f"{glob.escape(stem.name)}.*.checkpoint")) - {own}
+    if settings.resume == "never":
+        remove(own)
+    elif others and not own.exists():
+        _adopt(
+            stem.with_name(f"{stem.name}.{first_format_key(capture.views, settings)}.checkpoint"),
+            own,
+            capture,
+            settings,
+        )
+    if left := list(filter(Path.exists, others)):
+        size = describe_size(sum(map(size_on_disk, left)))
+        note(f"{stem}.*.checkpoint: {len(left)} of other photos or settings are not used, and take {size}")
+    return own
+
+
+def _adopt(old: Path, own: Path, capture: Capture, settings: TrainSettings) -> None:
+    """Give a checkpoint of 0.2.0 its full key."""
+    if not old.exists():
+        return
+    if settings.resume != "always" and (newer := changed_since(old, capture, settings)):
+        note(f"{newer} is newer than {old.name}. If it was only copied, stop, and set Resume to always")
+        return
+    with suppress(OSError):
+        old.rename(own)
 
 
 def save(trainer: Trainer, path: Path) -> None:
@@ -44,14 +64,14 @@ def save(trainer: Trainer, path: Path) -> None:
 def load(path: Path, views: list[View], settings: TrainSettings) -> Trainer:
     try:
         with safe_open(path, "np") as file:
-            state = json.loads(file.metadata()["splatelier"])
+            state = json.loads((file.metadata() or {})["splatelier"])
             if state["version"] > FORMAT_VERSION:
                 raise SplatelierError(f"{path} was saved by a newer Splatelier: update it")
             model = Model(*map(file.get_tensor, Model._fields)).rows(slice(None))
             names = [name for name in file.keys() if name.startswith("rule.")]  # noqa: SIM118
             own = {name.removeprefix("rule."): file.get_tensor(name) for name in names}
-    except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
-        raise SplatelierError(f"Cannot resume from {path} ({error}): delete it to start again") from error
+    except (OSError, SafetensorError, LookupError, ValueError) as error:
+        raise SplatelierError(f"Cannot resume from {path} ({error}): set Resume to never to start again") from error
     trainer = Trainer(views, model, replace(settings, cap=state["cap"]), state["distance"])
     trainer.step = state["step"]
     trainer.rule.restore(own)

@@ -19,6 +19,7 @@ from ..render.outputs import to_bytes
 from ..render.renderer import render
 from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, as_sorted, frame_of, rule_of
 from ..splats import Splats
+from ..transform import georeferenced, localized
 from .loss import NO_MASK
 from .run import affordable
 from .settings import ConvertSettings, TrainSettings
@@ -35,6 +36,12 @@ def convert(splats: Splats, settings: ConvertSettings, progress: Progress = sile
         return as_sorted(splats)
     if len(splats) == 0:
         raise SplatelierError("The splat is empty: there is nothing to convert")
+    fitted = _fitted(localized(splats, splats.origin), settings, progress)
+    return replace(georeferenced(fitted, splats.origin), sources=splats.sources)
+
+
+def _fitted(splats: Splats, settings: ConvertSettings, progress: Progress) -> Splats:
+    rule = rule_of(splats)
     cameras = _around(splats, settings) if rule == SORTED else _as_trained(splats, settings.longest_side)
     views = [View(Shot(str(index), camera.view, None, Path()), camera) for index, camera in enumerate(cameras)]
     teacher = splats if rule == WEIGHTED_SUM else as_sorted(splats)

@@ -1,6 +1,7 @@
 """The training job: a capture and settings in; a splat and its scores out."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import timedelta
 from functools import partial
@@ -8,17 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from ..axes import nearest_axis
 from ..captures import read_capture
 from ..captures.capture import Capture, View
 from ..captures.photos import CACHE_BYTES, photo_up
 from ..errors import SplatelierError, note
+from ..files import check_output
+from ..memory import available_memory
 from ..progress import Progress, part, silent
 from ..render.renderer import render
 from ..rules import SORTED, as_sorted, rule_of
 from ..splats import Splats
+from ..transform import georeferenced, localized
 from . import checkpoints
 from .initializers import first_points, first_splats, thinned
 from .scores import Metric, score
@@ -48,16 +51,27 @@ def scores_of(splats: Splats, trainer: Trainer, views: list[View], **more: Metri
 
 
 class Run:
-    """With `stem`, it keeps STEM.KEY.checkpoint, and resumes from one of the same capture and settings."""
+    """With `stem`, it keeps STEM.KEY.checkpoint, and resumes from one of the same capture and settings.
+
+    Any of the `outputs` that would replace an input is refused before the work.
+    """
 
     def __init__(
-        self, capture: Path | str, settings: TrainSettings, progress: Progress = silent, stem: Path | None = None
+        self,
+        capture: Path | str,
+        settings: TrainSettings,
+        progress: Progress = silent,
+        stem: Path | None = None,
+        outputs: Sequence[Path] = (),
     ) -> None:
         self._began = time.monotonic()
         whole = read_capture(capture, settings.downscale, settings.longest_side, part(progress, 0, 0.8))
+        self._sources = [*whole.sources, *[Path(settings.scan)] * bool(settings.scan)]
+        for path in outputs:
+            check_output(path, *self._sources)
         self.capture, self.held_out = whole.split(settings.holdout)
         views = self.capture.views
-        self._checkpoint = stem and stem.with_name(f"{stem.name}.{checkpoints.run_key(views, settings)}.checkpoint")
+        self._checkpoint = stem and checkpoints.find(stem, self.capture, settings)
         if self._checkpoint and self._checkpoint.exists():
             self.trainer = checkpoints.load(self._checkpoint, views, settings)
             note(f"Resuming at step {self.trainer.step:,} of {settings.steps:,}")
@@ -80,15 +94,17 @@ class Run:
                 self.save()
 
     def splats(self) -> Splats:
-        return self._upright(self.trainer.splats())
+        return self._placed(self.trainer.splats())
 
     def sketch(self) -> Splats:
-        return self._upright(self.trainer.rule.sketch(self.trainer.model))
+        return self._placed(self.trainer.rule.sketch(self.trainer.model))
 
-    def _upright(self, splats: Splats) -> Splats:
+    def _placed(self, splats: Splats) -> Splats:
+        """With the capture's up axis, origin and files."""
         sample = self.capture.views[:: 1 + len(self.capture.views) // 20]
         up = sum(photo_up(view.shot.photo) @ view.camera.view[:3, :3] for view in sample)
-        return replace(splats, meta=splats.meta | {"up": nearest_axis(np.asarray(up))})
+        splats = replace(splats, meta=splats.meta | {"up": nearest_axis(np.asarray(up))})
+        return georeferenced(splats, self.capture.origin).read_from(*self._sources)
 
     def status(self) -> str:
         trainer = self.trainer
@@ -114,6 +130,7 @@ class Run:
     def report(self, splats: Splats) -> dict[str, Any]:
         """On the run's `splats`. With no view held out, the scores are of up to 16 training views."""
         views = self.held_out or self.capture.views[:: 1 + len(self.capture.views) // 16]
+        splats = localized(splats, self.capture.origin)
         as_others_see_it = {} if rule_of(splats) == SORTED else scores_of(as_sorted(splats), self.trainer, views)
         return {
             **scores_of(splats, self.trainer, views),
@@ -131,7 +148,7 @@ class Run:
 
 def _room() -> int:
     """How many Gaussians fit in memory."""
-    free = psutil.virtual_memory().available
+    free = available_memory()
     return int(max(free - CACHE_BYTES, free / 2) // _BYTES_PER_GAUSSIAN)
 
 

@@ -69,6 +69,16 @@ class TrainSettings(Settings):
         "Depth Model",
         "For a monocular start: a model's name on the Hugging Face hub, its folder, or a folder of depth maps",
     )
+    resume: str = setting(
+        "auto",
+        "Resume",
+        "Whether to go on from unfinished work",
+        choices={
+            "auto": "If its photos, masks, cameras, points and settings are the same",
+            "never": "Discard it, and start afresh",
+            "always": "Also if it is from 0.2.0 and the capture's files have later dates, as a copy's do",
+        },
+    )
     seed: int = setting(0, "Seed", "The same seed gives the same splat", limits=(0, 2**31 - 1))
     device: str = setting(
         "cpu", "Device", "Where training runs", choices={"cpu": "The processor", "cuda": "An NVIDIA GPU"}
@@ -127,5 +137,6 @@ class StudySettings(Settings):
     lpips: bool = setting(False, "LPIPS", "Also score by LPIPS, which needs the extra [lpips]")
     scan: str = like(TrainSettings, "scan")
     depth_model: str = like(TrainSettings, "depth_model")
+    resume: str = like(TrainSettings, "resume")
     seed: int = like(TrainSettings, "seed")
     device: str = like(TrainSettings, "device")

@@ -4,12 +4,12 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from samples import assert_same, psnr, random_splats
+from samples import FAR, assert_same, psnr, random_splats, write_georeferenced
 
 from splatelier.core.camera import Camera
 from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.render.settings import RenderSettings
-from splatelier.core.transform import transformed
+from splatelier.core.transform import localized, transformed
 from splatelier.scene.display import NATIVE, PERCENTAGE
 from splatelier.scene.engine_access import engine
 from splatelier.scene.modifiers import DISPLAY, find_modifier, set_input
@@ -157,3 +157,43 @@ def test_an_animated_transform_is_not_applied(load):
     load(random_splats()).keyframe_insert("location")
     with pytest.raises(RuntimeError, match="animated"):
         bpy.ops.splatelier.apply_transform()
+
+
+def test_the_imported_file_is_replaced_only_on_request(load, tmp_path, style_file):
+    load(random_splats(), "scan").name = "renamed"
+    (project := tmp_path / "project").mkdir()
+    (tmp_path / "scan.ply").rename(project / "scan.ply")
+    bpy.ops.splatelier.import_splat(filepath=str(project / "scan.ply"))
+    bpy.ops.splatelier.add_styles(filepath=str(style_file))
+    with pytest.raises(RuntimeError, match="also an input"):
+        bpy.ops.splatelier.render_preview(filepath=str(style_file))
+    bpy.ops.wm.save_as_mainfile(filepath=str(project / "a.blend"))
+    moved = project.rename(tmp_path / "moved")
+    bpy.ops.wm.open_mainfile(filepath=str(moved / "a.blend"))
+    bpy.context.view_layer.objects.active = bpy.data.objects["renamed"]
+    bpy.context.active_object.location.x, before = 1, (moved / "scan.ply").read_bytes()
+    with pytest.raises(RuntimeError, match="overwrite=True"):
+        bpy.ops.splatelier.export_splat(filepath="//scan.ply")
+    assert (moved / "scan.ply").read_bytes() == before
+    bpy.ops.splatelier.export_splat(filepath="//scan.ply", overwrite=True)
+    assert (moved / "scan.ply").read_bytes() != before
+
+
+def test_the_file_of_blenders_own_importer_is_safe_too(tmp_path):
+    write_splats(random_splats(), tmp_path / "a.ply")
+    bpy.ops.wm.ply_import(filepath=str(tmp_path / "a.ply"))
+    with pytest.raises(RuntimeError, match="also an input"):
+        bpy.ops.splatelier.export_splat(filepath=str(tmp_path / "a.ply"))
+
+
+def test_georeferenced_tiles_line_up_and_go_back_to_their_places(tmp_path, exported):
+    splats, tiles = random_splats(degree=1), []
+    for name, origin in (("a.ply", FAR), ("b.ply", FAR + np.array([30, 0, 0]))):
+        bpy.ops.splatelier.import_splat(filepath=str(write_georeferenced(splats, tmp_path / name, origin=origin)))
+        tiles.append(bpy.context.active_object)
+        bpy.ops.splatelier.set_up_axis(axis="+Z")
+        bpy.ops.object.transform_apply()
+        assert_same(localized(exported(), origin), splats, 1e-4)
+    first, second = (original_splats(obj).means for obj in tiles)
+    assert np.abs(first).max() < 5
+    np.testing.assert_allclose(second - first - (30, 0, 0), 0, atol=1e-4)

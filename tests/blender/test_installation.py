@@ -46,6 +46,11 @@ try:
     ops.export_splat(filepath="out.ply")
     if not named:
         assert kernels == sorted(access.installer.user_folder().rglob("*.nbc")), "the installer compiles every kernel"
+        failing = access.installer.Command([sys.executable, "-c", "1 / 0"], 0, "Repair")
+        access.installer.commands = lambda kind: [failing]
+        assert refused(ops.install_engine, "Repair failed", kind="cpu")
+        access.stop_engine()
+        ops.stylize(style=style, seed=1)  # the old engine is still whole
         ops.remove_engine()
         assert os.listdir(os.environ["SPLATELIER_HOME"]) == ["py311.lock"]
 except BaseException:

@@ -1,3 +1,5 @@
+import os
+import subprocess
 from dataclasses import replace
 
 import bpy
@@ -5,6 +7,7 @@ import numpy as np
 import pytest
 from samples import assert_same, ball, stripes
 
+from splatelier.core.formats import read_splats
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
@@ -262,3 +265,20 @@ def test_bake_refuses_what_it_would_get_wrong(painted):
     with pytest.raises(RuntimeError, match="must be shown"):
         ops.bake_layers()
     assert painted.splatelier.layers
+
+
+@pytest.mark.skipif(bpy.app.version < (5, 3) or "SPLATELIER_PYTHON" not in os.environ, reason="needs 5.3 and 4.5")
+def test_keyframes_from_5_3_play_in_4_5(painted, exported, tmp_path):
+    owner, name = input_property(find_modifier(painted, MIX), active_layer(painted).strength_input)
+    for frame, strength in ((3, 0), (1, 1)):
+        put(painted, "strength", strength)
+        owner.keyframe_insert(name, frame=frame)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "new.blend"), copy=True)
+    lines = [
+        "import bpy, os, splatelier; splatelier.register()",
+        "bpy.ops.wm.open_mainfile(filepath=os.path.abspath('new.blend')); bpy.context.scene.frame_set(2)",
+        "bpy.ops.splatelier.export_splat(filepath='old.ply'); os._exit(0)",
+    ]
+    subprocess.run([os.environ["SPLATELIER_PYTHON"], "-c", "\n".join(lines)], cwd=tmp_path, check=True)
+    bpy.context.scene.frame_set(2)
+    assert_same(read_splats(tmp_path / "old.ply"), exported(), 1e-4)

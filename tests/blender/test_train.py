@@ -10,7 +10,7 @@ from PIL import Image
 from samples import psnr
 
 from splatelier.core.camera import FROM_OPENGL
-from splatelier.core.files import user_folder
+from splatelier.core.storage import user_folder
 from splatelier.operators import train
 from splatelier.scene.cameras import object_camera
 from splatelier.scene.objects import is_splat, original_splats

@@ -135,6 +135,10 @@ def test_a_splat_file_comes_back_byte_for_byte(data, tmp_path):
 def test_every_real_file_opens(data):
     paths = [*(data / "formats").iterdir(), *(data / "scenes").iterdir()]
     assert len(paths) >= 30
+    for name, cause in {"leica_st3_v3.sog": "SOG version 3", "leica_st3_opacity_linear.ply": "lack opacity"}.items():
+        paths.remove(data / "formats" / name)  # kinds that docs/formats.md lists as not read
+        with pytest.raises(SplatelierError, match=cause):
+            read_splats(data / "formats" / name)
     with warnings.catch_warnings(action="error"):
         for path in paths:
             splats = read_splats(path)

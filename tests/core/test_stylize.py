@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -164,7 +163,7 @@ def test_the_easel_prepares_once_and_notices_edits():
 
 
 def test_too_large_a_job_is_refused_with_a_setting_that_fits(monkeypatch):
-    monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=2e9))
+    monkeypatch.setattr(memory, "available_memory", lambda: 2e9)
     with pytest.raises(SplatelierError, match=r"would fit with Samples -1$"):
         stylize(ball(), STYLE, Settings(samples=20_000_000))
 

@@ -1,5 +1,6 @@
 """What a batch has made. Each output has its own record in a hidden folder beside it, so no two writers meet."""
 
+import filecmp
 import hashlib
 import json
 import uuid
@@ -60,35 +61,57 @@ class Record:
                 return None
         return facts.get("key")
 
+    def foreign(self) -> list[Path]:
+        """Its files that are there, though no batch has made them or begun to."""
+        there = list(filter(Path.is_file, self._files))  # before the record, which another run writes before its files
+        known = self.read().get("files", {})
+        return [file for file in there if file.name not in known]
+
+    def unproven(self) -> list[Path]:
+        """Its files that someone has changed since, or that a killed run had no time to mark."""
+        files = {self._path.with_name(name): marks for name, marks in self.read().get("files", {}).items()}
+        return [file for file, marks in files.items() if file.is_file() and marks != _marks(file)]
+
     @contextmanager
     def making(self, key: str, job: Path) -> Iterator[None]:
         """The record has no key meanwhile, so what a killed run leaves is known as unfinished."""
         make_folder(self._file.parent)
-        before = self.read()
-        self._clear_away(before.get("files", {}))
-        self._write(job, files=dict.fromkeys(file.name for file in self._files))
-        yield
-        self._write(job, files={file.name: _marks(file) for file in self._files}, key=key)
+        before, saved = self.read(), {file: file.rename(_spare_name(file)) for file in self.unproven()}
+        earlier = before.get("files", {})
+        for name in earlier.keys() - {file.name for file in self._files}:  # frames that the sequence no longer has
+            self._path.with_name(name).unlink(missing_ok=True)
+        self._write(job, files={file.name: earlier.get(file.name) for file in self._files})
+        try:
+            yield
+            self._write(job, files=self._present(), key=key)
+        finally:
+            if "key" not in self.read():  # or a file that someone puts there later would pass for ours
+                self._write(job, files=self._present())
+            for file, spare in saved.items():
+                _settle(file, spare)
         if before and "key" not in before:
             discard_partials(self._files)
             discard_partials([self._file])
 
+    def _present(self) -> dict[str, dict[str, int]]:
+        return {file.name: _marks(file) for file in self._files if file.is_file()}
+
     def give_up(self, job: Path) -> None:
         make_folder(self._file.parent)
-        self._write(job, files={}, failed=True)
+        self._write(job, files=self.read().get("files", {}), failed=True)
 
     def _write(self, job: Path, **facts: Any) -> None:
         owner = relative_to(self._path.parent, str(job))
         write_json({"format": FORMAT_VERSION, "version": VERSION, "job": owner, **facts}, self._file)
 
-    def _clear_away(self, earlier: dict[str, Any]) -> None:
-        """Save the files that someone has changed, and remove frames that the sequence no longer has."""
-        wanted = set(self._files)
-        for name, marks in earlier.items():
-            if not (marks and (file := self._path.with_name(name)).is_file()):
-                continue
-            if marks != _marks(file):
-                saved = file.rename(file.with_name(f"{name}.edited-{uuid.uuid4().hex[:4]}"))
-                note(f"{name} was changed after it was made, and that version is now {saved.name}")
-            elif file not in wanted:
-                file.unlink()
+
+def _spare_name(file: Path) -> Path:
+    return file.with_name(f"{file.name}.edited-{uuid.uuid4().hex[:4]}")
+
+
+def _settle(file: Path, spare: Path) -> None:
+    """A saved file that equals the new one was ours after all."""
+    if file.is_file() and filecmp.cmp(file, spare, shallow=False):
+        spare.unlink()
+    else:
+        note(f"{file.name} was changed after it was made, and that version is now {spare.name}")

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import SplatelierError, message_of, notes_to
-from ...files import check_output
 from ...version import VERSION
 from .ledger import Record
 from .outputs import Output
 
 FORMAT_VERSION = 1
+REPORT_MARK = '"shard"'  # a key near the start of every report
 MADE, KEPT, PLANNED, FAILED = "made", "kept", "planned", "failed"
 
 
@@ -45,6 +45,7 @@ class Outcome:
 class Maker:
     job: Path
     dry_run: bool
+    overwrite: bool
 
     def make(self, planned: Outcome, output: Output, key: Callable[[], str], write: Callable[[], None]) -> Outcome:
         """Write the output unless it is there with that key. Whatever goes wrong is its outcome, and no other's."""
@@ -53,10 +54,18 @@ class Maker:
             with notes_to(notes.append):
                 if record.key() == (wanted := key()):
                     return replace(planned, status=KEPT, version=record.read()["version"])
+                if (foreign := record.foreign()) and not self.overwrite:
+                    raise SplatelierError(
+                        f"{foreign[0].name} is left as it is, since no batch has a record of making it:"
+                        " move it away, or pass --overwrite"
+                    )
                 if self.dry_run:
-                    return planned
+                    fates = [
+                        f"{file.name} was changed, and would be saved as {file.name}.edited-XXXX"
+                        for file in record.unproven()
+                    ]
+                    return replace(planned, notes=(*fates, *(f"{file.name} would be overwritten" for file in foreign)))
                 with record.making(wanted, self.job):
-                    check_output(output.path)
                     write()
         except Exception as error:
             with suppress(OSError, SplatelierError):

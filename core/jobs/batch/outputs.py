@@ -8,7 +8,7 @@ from typing import Any
 from ...errors import SplatelierError
 from ...formats import WRITERS
 from ...render.framing import Framing
-from ...render.outputs import STILLS, VIDEOS, is_video, numbered
+from ...render.outputs import STILLS, VIDEOS, check_video_size, files_of_sequence, is_video
 from ...render.settings import RenderSettings
 
 _SUFFIXES = (*WRITERS, *STILLS, *VIDEOS, ".blend")
@@ -23,6 +23,8 @@ class Output:
     def __post_init__(self) -> None:
         if self.path.suffix.lower() not in _SUFFIXES:
             raise SplatelierError(f"{self.path.name} does not end in {', '.join(_SUFFIXES)}")
+        if is_video(self.path):
+            check_video_size(*self.framing.size)
 
     @cached_property
     def kind(self) -> str:
@@ -33,9 +35,9 @@ class Output:
 
     @property
     def files(self) -> list[Path]:
-        if self.kind != "turntable" or is_video(self.path):
-            return [self.path]
-        return [numbered(self.path, 1 + index) for index in range(self.render.frames)]
+        return (
+            files_of_sequence(self.path, range(1, 1 + self.render.frames)) if self.kind == "turntable" else [self.path]
+        )
 
     @property
     def view(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from ...arrays import Array
 from ...carrier import Carrier
 from ...errors import SplatelierError, message_of
+from ...files import check_output
 from ...fingerprint import fingerprint
 from ...formats import read_splats, write_splats
 from ...progress import Progress, part, silent
@@ -107,6 +108,7 @@ class _Painting:
         return digest(self._key(), output.view | {"device": None, "photos": None})
 
     def write(self, output: Output) -> None:
+        check_output(output.path, *self._splats().sources)
         if output.kind == "splat":
             return write_splats(self._painted(), output.path)
         if output.kind == "blend":

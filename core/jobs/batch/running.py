@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ...arrays import limit_threads
-from ...files import check_output, discard_partials, make_folder, write_json
+from ...errors import overwritable_by
+from ...files import check_output, check_replaceable, discard_partials, make_folder, write_json
 from ...progress import Progress, part, silent
 from ..cluster import cluster_at
 from .job_file import read_job
 from .keys import within
-from .outcomes import FAILED, PLANNED, Maker, Outcome, report_on
+from .outcomes import FAILED, PLANNED, REPORT_MARK, Maker, Outcome, report_on
 from .painting import paint_items, planned
 from .plan import Item, check_collisions, fixed_folder, plan, shard_of, stretch_of
 from .settings import BatchSettings
@@ -34,10 +35,11 @@ def run_batch(
         check_collisions(job, items := plan(job), report_file)
         with within("[sheet]"):
             sheet = job.sheet and Sheet(job, items)
-    own, maker = shard_of(items, settings.shard or "1/1"), Maker(job.file, settings.dry_run)
+    own, maker = shard_of(items, settings.shard or "1/1"), Maker(job.file, settings.dry_run, settings.overwrite)
     if is_reported := settings.report_file or not settings.dry_run:
         make_folder(report_file.parent)
-        check_output(report_file)
+        with overwritable_by("pass --overwrite"):
+            check_output(report_file) if settings.overwrite else check_replaceable(report_file, REPORT_MARK)
     outcomes = []
     for outcome in (_on_cluster if settings.scheduler and not settings.dry_run else _here)(
         own, maker, settings, progress

@@ -25,10 +25,10 @@ def first_points(capture: Capture, settings: TrainSettings, count: int, progress
     kind, random = _chosen(capture, settings), np.random.default_rng(settings.seed)
     if kind in ("sfm", "predicted"):
         return sparse_points(capture, progress)
-    if kind == "scan":
-        points = (
-            read_cloud(Path(settings.scan)) if settings.scan else points_from_depth_maps(capture.views, count, random)
-        )
+    if kind == "scan" and settings.scan:
+        points = read_cloud(Path(settings.scan)).moved(-capture.origin)
+    elif kind == "scan":
+        points = points_from_depth_maps(capture.views, count, random)
     elif kind == "stereo":
         from .stereo import stereo_points
 

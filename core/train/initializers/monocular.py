@@ -23,10 +23,11 @@ def monocular_points(capture: Capture, source: str, random: np.random.Generator,
     assert capture.points
     guess = depth_guesser(source)
     tracks = observed_points(capture.sparse) if capture.sparse else {}
+    tracks = {name: points.reshape(-1, 3) - capture.origin for name, points in tracks.items()}
     chosen, maps, parts = typical_views(capture.views, _MOST_VIEWS), {}, []
     for done, view in enumerate(capture.views[index] for index in chosen):
         progress(done / len(chosen), "Guessing depth")
-        u, v, depths = view.camera.project(tracks.get(view.shot.name, capture.points.positions).reshape(-1, 3))
+        u, v, depths = view.camera.project(tracks.get(view.shot.name, capture.points.positions))
         seen = view.camera.sees(u, v, depths)
         if view.shot.name in tracks and seen.sum() < len(seen) / 4:
             continue

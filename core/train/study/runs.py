@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from ...captures import read_capture
-from ...captures.capture import Points, spread
+from ...captures.capture import Capture, Points, spread
 from ...errors import SplatelierError
 from ...files import make_folder, whole_file, write_json
 from ...progress import Progress, part, silent
-from ..checkpoints import run_key
+from ...storage import remove
+from ..identity import changed_since, first_format_key, run_key
 from ..initializers import first_points, first_splats, thinned
 from ..lpips import load_weights, lpips
 from ..run import scores_of
@@ -24,7 +25,8 @@ from ..trainer import Trainer
 from . import plan
 from .plan import Trial
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+RESULTS = ("report.md", "results.csv", "sweeps.png")
 _NO_CAP = 5_000_000
 
 
@@ -39,20 +41,32 @@ class Study:
         )
         if settings.lpips:
             load_weights()
-        self._claim_folder()
+        self._claim_folder(whole)
 
-    def _claim_folder(self) -> None:
-        identity = {
-            "version": FORMAT_VERSION,
-            "key": run_key(self.capture.views, self._training),
-            "lpips": self.settings.lpips,
-        }
-        if not (file := make_folder(self.folder / "runs") / "study.json").exists():
-            write_json(identity, file)
-        elif json.loads(file.read_bytes()) != identity:
-            raise SplatelierError(
-                f"{self.folder} holds a study of another capture or other settings: choose a new folder"
-            )
+    def _claim_folder(self, whole: Capture) -> None:
+        """Trials are reused only for the same work, which includes the views that they were tested on."""
+        file, lpips = self.folder / "runs/study.json", self.settings.lpips
+        identity = {"version": FORMAT_VERSION, "key": run_key(whole, self._training), "lpips": lpips}
+        if not file.exists():
+            if taken := [name for name in RESULTS if (self.folder / name).exists()] or list(file.parent.glob("[!.]*")):
+                raise SplatelierError(f"{self.folder} holds {taken[0]}, which is no study's: choose a new folder")
+        elif self.settings.resume == "never":
+            for own in (
+                *file.parent.glob("*.npz"),
+                *file.parent.glob("*-cap*.json"),
+                *map(self.folder.joinpath, RESULTS),
+            ):
+                remove(own)
+        elif (stored := json.loads(file.read_bytes())) != identity:
+            first_format = {"version": 1, "key": first_format_key(self.capture.views, self._training), "lpips": lpips}
+            problem = f"{self.folder} holds a study of another capture or other settings"
+            if stored != first_format:
+                raise SplatelierError(f"{problem}: choose a new folder, or set Resume to never to replace it")
+            if self.settings.resume != "always" and (newer := changed_since(file, whole, self._training)):
+                raise SplatelierError(
+                    f"{newer} is newer than the study: set Resume to always if it was only copied, or to never"
+                )
+        write_json(identity, make_folder(file.parent) / file.name)
 
     @cached_property
     def gmax(self) -> int:
