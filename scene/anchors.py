@@ -22,7 +22,7 @@ _COUNT, _REVISION = "splatelier_anchored", "splatelier_revision"
 def current_anchors(data: bpy.types.PointCloud) -> Array:
     """(n, 4), as the points stand now."""
     words = [column for name in (SCALE, ROTATION) for column in attributes.get(data, name).view(np.uint32).T]
-    checksums = sum(words) & 0xFFFFF  # few enough bits for a float
+    checksums = sum(words[1:], words[0]) & 0xFFFFF  # few enough bits for a float
     return np.column_stack([attributes.get(data, "position"), checksums.astype(np.float32)])
 
 

@@ -52,7 +52,8 @@ def _stayed_in_place(obj: bpy.types.Object, was: snapshots.Snapshot, matrix: Arr
 def _follow(data: bpy.types.PointCloud, users: list[bpy.types.Object]) -> Array | None:
     """Returns the matrix, if one has moved all the points."""
     if attributes.ANCHOR not in data.attributes:
-        return set_anchors(data)
+        set_anchors(data)
+        return None
     anchors, current, obj = attributes.get(data, attributes.ANCHOR), current_anchors(data), users[0]
     if np.array_equal(anchors, current, equal_nan=True) and anchored_count(data) == len(anchors):
         return None

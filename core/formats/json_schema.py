@@ -24,7 +24,7 @@ def _mismatch(value: Any, schema: Any) -> str | None:
         return None if any(_mismatch(value, one) is None for one in schema) else ""
     if not isinstance(value, type(schema) if isinstance(schema, dict | list) else schema):
         return ""
-    if isinstance(schema, dict):
+    if isinstance(value, dict) and isinstance(schema, dict):
         parts = [(f".{key}", one, schema.get(key, schema.get(ANY_KEY, object))) for key, one in value.items()]
     else:
         parts = [(f"[{index}]", one, schema[0]) for index, one in enumerate(value)] if isinstance(schema, list) else []

@@ -48,8 +48,8 @@ class Study:
         file, lpips = self.folder / "runs/study.json", self.settings.lpips
         identity = {"version": FORMAT_VERSION, "key": run_key(whole, self._training), "lpips": lpips}
         if not file.exists():
-            if taken := [name for name in RESULTS if (self.folder / name).exists()] or list(file.parent.glob("[!.]*")):
-                raise SplatelierError(f"{self.folder} holds {taken[0]}, which is no study's: choose a new folder")
+            if taken := [*filter(Path.exists, map(self.folder.joinpath, RESULTS)), *file.parent.glob("[!.]*")]:
+                raise SplatelierError(f"{taken[0]} is no study's: choose a new folder")
         elif self.settings.resume == "never":
             for own in (
                 *file.parent.glob("*.npz"),
