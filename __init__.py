@@ -5,9 +5,10 @@ from types import ModuleType
 
 # Each has CLASSES, or register() and unregister(), or both.
 _MODULES = (
-    *("scene.properties", "scene.library", "scene.handlers"),
+    *("scene.properties", "scene.library", "scene.handlers", "scene.reactions"),
     *("operators.editing", "operators.engine", "operators.files", "operators.layers", "operators.render"),
-    *("operators.styles", "operators.stylize", "operators.train", "operators.inspection", "operators.batch"),
+    *("operators.styles", "operators.stylize", "operators.live"),
+    *("operators.train", "operators.inspection", "operators.batch"),
     *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.tools"),
     *("panels.inspection", "panels.train"),
 )

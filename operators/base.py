@@ -1,6 +1,7 @@
 """What all operators share: users' mistakes become reports, and long jobs run without freezing Blender."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Hashable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
@@ -22,6 +23,21 @@ class Pending(Protocol):
     def poll(self, timeout: float | None = 0) -> bool: ...
 
     def cancel(self) -> None: ...
+
+
+@dataclass
+class Breath:
+    """No work at all: it lets Blender draw and hear Esc before the next step."""
+
+    fraction: float
+    message: str
+    result: None = None
+
+    def poll(self, timeout: float | None = 0) -> bool:
+        return True
+
+    def cancel(self) -> None:
+        pass
 
 
 Steps = Generator[Pending, Any, None]
@@ -102,12 +118,25 @@ class Job(Operator):
 
     waiting_for: ClassVar[Pending | None] = None
     label: ClassVar[str] = ""  # of the job that is waiting
-    replaces_itself = False  # whether a new call makes a running one stale
+    working_on: ClassVar[Hashable] = None  # its subject
     shown: ClassVar[tuple[float, str]] = (0, "")  # on the progress bar
     share: tuple[float, str] | None = None  # a job of many steps shows this in place of each step's progress
 
     def work(self) -> Steps:
         raise NotImplementedError
+
+    def subject(self) -> Hashable:
+        """What the job overwrites. A newer job with the same subject replaces it; with None, nothing does."""
+        return None
+
+    def is_stale(self) -> bool:
+        """Whether the result is no longer wanted."""
+        return self._pending is None or Job.waiting_for is not self._pending
+
+    @staticmethod
+    def blocks(subject: Hashable) -> bool:
+        """Whether a job is running that one with this subject must wait for."""
+        return Job.waiting_for is not None and (subject is None or subject != Job.working_on)
 
     def winds_down(self) -> bool:
         """Called on Esc. A job with work worth keeping returns True, and ends by itself."""
@@ -134,7 +163,7 @@ class Job(Operator):
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         def step() -> set[str]:
-            if self._pending is None or Job.waiting_for is not self._pending:
+            if self.is_stale():
                 return {"CANCELLED", "PASS_THROUGH"}
             if event.type == "ESC" and event.value == "PRESS":
                 if self.winds_down():
@@ -159,13 +188,13 @@ class Job(Operator):
         self._end()
 
     def _begin(self) -> None:
-        if Job.waiting_for and not (self.replaces_itself and Job.label == self.bl_label):
+        if Job.blocks(subject := self.subject()):
             raise SplatelierError(f"{Job.label} is still running: wait for it, or press Esc")
+        self._steps = self.work()
+        self._pending = next(self._steps, None)  # first, so that a call that fails leaves the running job alone
         if Job.waiting_for:
             Job.waiting_for.cancel()
-        Job.label = self.bl_label
-        Job.waiting_for, self._steps = None, self.work()
-        Job.waiting_for = self._pending = next(self._steps, None)
+        Job.waiting_for, Job.label, Job.working_on = self._pending, self.bl_label, subject
         self._show()
         _redraw()
 

@@ -15,7 +15,7 @@ from ..scene.engine_access import engine
 from ..scene.library import add_to_library, library_images, set_trials
 from ..scene.objects import splats_to_paint
 from ..scene.pictures import set_image
-from ..scene.reactions import restyle_soon
+from ..scene.reactions import blend_changed
 from ..scene.settings import path_property, settings_from
 from ..scene.styles import picture_of, style_image
 from .base import Job, OnSplat, Operator, PicksFiles, Steps, path_of
@@ -92,7 +92,7 @@ class RemoveBlend(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         context.scene.splatelier.blend.remove(self.index)
-        restyle_soon(None, context)
+        blend_changed(context.scene.splatelier, context)
 
 
 class TryAll(OnSplat, Job):

@@ -1,6 +1,6 @@
 """The main job, and a look at its stages."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +13,21 @@ from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
 from ..scene.carriers import carrier_fits, set_carrier, set_paint
+from ..scene.choice import active_object, chosen_styles, follow_active_object, show_pictures
 from ..scene.editing import subject_width
 from ..scene.engine_access import engine, engine_python
-from ..scene.layers import active_layer, add_layer, find_layer, record_recipe, refresh, settings_of, styles_of
+from ..scene.layers import Styles, active_layer, add_layer, find_layer, record_recipe, refresh, settings_of, styles_of
 from ..scene.library import add_to_library
+from ..scene.live import drop_request
 from ..scene.masks import mask_values
 from ..scene.objects import SplatReference, add_splat, adopt, splats_to_paint
 from ..scene.reactions import show_layer_settings
 from ..scene.settings import path_property, properties_of, settings_from
 from ..scene.styles import picture_of, style_image
 from .base import Job, OnSplat, Pending, Steps, path_of
+
+Pictures = list[tuple[str, Any, float]]  # each one's name, pixels and weight
+Painting = Generator[Pending, Any, tuple[bpy.types.Object, Any]]  # returns the object and the layer, found anew
 
 
 def _recipe(
@@ -36,7 +41,6 @@ class Stylize(OnSplat, Job):
     """Paint the active layer of the splat in the chosen style"""
 
     bl_idname, bl_label = "splatelier.stylize", "Stylize"
-    replaces_itself = True
     __annotations__ = {
         "style": path_property("A picture file, or an image's name"),
         "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
@@ -49,37 +53,53 @@ class Stylize(OnSplat, Job):
             return {"CANCELLED"}
         return super().invoke(context, event)
 
+    def subject(self) -> Hashable:
+        obj = bpy.context.active_object
+        return None if self.new_layer else layer_subject(obj, active_layer(obj))
+
     def work(self) -> Steps:
+        follow_active_object(bpy.context)
         obj, is_file = bpy.context.active_object, self.style and self.style not in bpy.data.images
         layer = None if self.new_layer else active_layer(obj)
-        settings = settings_from(StylizeSettings, obj.splatelier.settings, self)
-        names, pictures, weights = map(list, zip(*self._styles(), strict=True))
-        obj, layer = yield from _paint(obj, layer, _recipe(obj, layer, pictures, weights, settings))
-        record_recipe(layer, settings, list(zip(map(style_image, pictures, names), weights, strict=True)))
-        refresh(obj)
-        if self.style:  # the panel did not choose it, so it must catch up
+        settings, pictures = settings_from(StylizeSettings, obj.splatelier.settings, self), self._styles()
+        if not self.new_layer:
+            drop_request(obj, layer)
+        obj, layer = yield from paint_layer(obj, layer, pictures, settings)
+        if self.style and layer == active_layer(obj):  # the panel did not choose it, so it must catch up
             show_layer_settings(obj.splatelier, bpy.context)
         if is_file:
             add_to_library(bpy.context.scene, layer.styles[0].image)
 
-    def _styles(self) -> list[tuple[str, Any, float]]:
-        """Each picture's name, pixels and weight."""
-        state = bpy.context.scene.splatelier
+    def _styles(self) -> Pictures:
         if self.style and self.style not in bpy.data.images:
             return [(path_of(self.style).stem, read_style(path_of(self.style)), 1.0)]
-        if self.style or not styles_of(state.blend):
-            chosen = [(bpy.data.images[self.style] if self.style else state.style, 1.0)]
-        else:
-            chosen = [(state.style, state.style_weight), *styles_of(state.blend)]
-        if chosen[0][0] is None:
-            raise SplatelierError("Choose a style picture first")
-        return [
-            (bpy.path.display_name_from_filepath(image.name), picture_of(image), weight) for image, weight in chosen
-        ]
+        return read_pictures([(bpy.data.images[self.style], 1.0)] if self.style else chosen_styles(bpy.context.scene))
 
 
-def _paint(obj: bpy.types.Object, layer: Any, recipe: Recipe) -> Generator[Pending, Any, tuple[bpy.types.Object, Any]]:
-    """Give a layer, or a new one, its colours. Returns the object and the layer as they are found afterwards."""
+def layer_subject(obj: bpy.types.Object, layer: Any) -> Hashable:
+    """A splat with no layer yet stands for its first one."""
+    return obj.session_uid, layer and layer.key
+
+
+def read_pictures(styles: Styles) -> Pictures:
+    if not styles:
+        raise SplatelierError("Choose a style picture first")
+    return [(bpy.path.display_name_from_filepath(image.name), picture_of(image), weight) for image, weight in styles]
+
+
+def paint_layer(obj: bpy.types.Object, layer: Any, pictures: Pictures, settings: StylizeSettings) -> Painting:
+    """Paint a layer, or a new one, and record how."""
+    names, pixels, weights = map(list, zip(*pictures, strict=True))
+    obj, layer = yield from _paint(obj, layer, _recipe(obj, layer, pixels, weights, settings))
+    record_recipe(layer, settings, list(zip(map(style_image, pixels, names), weights, strict=True)))
+    refresh(obj)
+    follow_active_object(context := bpy.context)
+    if obj == active_object(context) and layer == active_layer(obj) and not context.scene.splatelier.is_picked:
+        show_pictures(context)  # the user may have left and come back, to the pictures of the old paint
+    return obj, layer
+
+
+def _paint(obj: bpy.types.Object, layer: Any, recipe: Recipe) -> Painting:
     reference, splats = SplatReference(obj), splats_to_paint(obj)
     key, old_carrier, others = layer and layer.key, obj.splatelier.carrier_key, {}
     known = old_carrier if carrier_fits(obj) else ""

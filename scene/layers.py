@@ -18,6 +18,8 @@ from .mix import build_mix
 from .modifiers import MIX, find_modifier, get_input, input_socket, new_input, own_modifier, set_input
 from .objects import number_points, own_data
 
+Styles = list[tuple[bpy.types.Image, float]]  # pictures with their weights
+
 # The layer's field that holds an input's identifier -> that input's name, type, first value and details.
 _INPUTS: dict[str, tuple[str, str, Any, dict[str, Any]]] = {
     "visible_input": ("Visible", "Bool", True, {"description": "Show this layer"}),
@@ -76,7 +78,7 @@ def settings_of(layer: Any) -> StylizeSettings:
     return StylizeSettings(**json.loads(layer.made_with))
 
 
-def record_recipe(layer: Any, settings: StylizeSettings, styles: list[tuple[bpy.types.Image, float]]) -> None:
+def record_recipe(layer: Any, settings: StylizeSettings, styles: Styles) -> None:
     """A layer is named after its pictures, until the user names it."""
     if layer.name == _automatic_name(layer):
         layer.name = " + ".join(image.name for image, _ in styles)
@@ -88,11 +90,11 @@ def _automatic_name(layer: Any) -> str:
     return " + ".join(style.image.name for style in layer.styles if style.image) or "Layer"
 
 
-def styles_of(collection: Any) -> list[tuple[bpy.types.Image, float]]:
+def styles_of(collection: Any) -> Styles:
     return [(style.image, style.weight) for style in collection if style.image]
 
 
-def set_styles(collection: Any, styles: list[tuple[bpy.types.Image, float]]) -> None:
+def set_styles(collection: Any, styles: Styles) -> None:
     collection.clear()
     for image, weight in styles:
         style = collection.add()

@@ -1,5 +1,6 @@
 """What the add-on keeps on objects and scenes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -18,8 +19,8 @@ from ..core.analysis.settings import AnalysisSettings
 from ..core.render.settings import RenderSettings
 from ..core.stylize.settings import AUTOMATIC, StylizeSettings
 from ..core.train.settings import SourceSettings, TrainSettings
-from .library import add_to_library, get_thumbnail, set_thumbnail, thumbnail_items
-from .reactions import cancel_restyle, is_quiet, rebuild_mix, restyle_soon, show_layer_settings
+from . import reactions
+from .library import get_thumbnail, set_thumbnail, thumbnail_items
 from .settings import properties_of
 
 MASKS = [
@@ -41,14 +42,8 @@ def _automatic(name: str) -> Any:
     return BoolProperty(name="Automatic", get=lambda group: getattr(group, name) == AUTOMATIC, set=tick, options=set())
 
 
-def _weight() -> Any:
-    return FloatProperty(name="Weight", default=1, min=0, max=1, subtype="FACTOR", options=set(), update=restyle_soon)
-
-
-def _style_picked(state: Any, context: bpy.types.Context) -> None:
-    if state.style and not is_quiet():
-        add_to_library(state.id_data, state.style)
-    restyle_soon(state, context)
+def _weight(**update: Callable[..., None]) -> Any:
+    return FloatProperty(name="Weight", default=1, min=0, max=1, subtype="FACTOR", options=set(), **update)
 
 
 def _is_another_object(group: Any, obj: bpy.types.Object) -> bool:
@@ -57,7 +52,7 @@ def _is_another_object(group: Any, obj: bpy.types.Object) -> bool:
 
 class SplatelierStylize(bpy.types.PropertyGroup):
     __annotations__ = {
-        **properties_of(StylizeSettings, update=restyle_soon),
+        **properties_of(StylizeSettings, update=reactions.setting_changed),
         "automatic_budget": _automatic("budget"),
         "automatic_samples": _automatic("samples"),
     }
@@ -76,9 +71,17 @@ class SplatelierTrain(bpy.types.PropertyGroup):
 
 
 class SplatelierStyle(bpy.types.PropertyGroup):
+    """A picture of a layer or of the library. Storing one is no change of the user's, so it has no callback."""
+
+    __annotations__ = {"image": PointerProperty(type=bpy.types.Image, name="Picture"), "weight": _weight()}
+
+
+class SplatelierBlend(bpy.types.PropertyGroup):
+    """A picture of the sidebar's blend."""
+
     __annotations__ = {
-        "image": PointerProperty(type=bpy.types.Image, name="Picture", update=restyle_soon),
-        "weight": _weight(),
+        "image": PointerProperty(type=bpy.types.Image, name="Picture", update=reactions.blend_changed),
+        "weight": _weight(update=reactions.blend_changed),
     }
 
 
@@ -87,12 +90,14 @@ class SplatelierLayer(bpy.types.PropertyGroup):
         "key": StringProperty(),  # names the layer's attributes
         "made_with": StringProperty(),  # its settings as JSON; empty until it is painted
         "styles": CollectionProperty(type=SplatelierStyle),
-        "mask": EnumProperty(name="Mask", items=MASKS, options=set(), update=rebuild_mix),
+        "mask": EnumProperty(name="Mask", items=MASKS, options=set(), update=reactions.rebuild_mix),
         "mask_object": PointerProperty(
-            type=bpy.types.Object, name="Object", poll=_is_another_object, update=rebuild_mix
+            type=bpy.types.Object, name="Object", poll=_is_another_object, update=reactions.rebuild_mix
         ),
-        "mask_attribute": StringProperty(name="Attribute", update=rebuild_mix),
-        "invert_mask": BoolProperty(name="Invert", description="Paint the outside", options=set(), update=rebuild_mix),
+        "mask_attribute": StringProperty(name="Attribute", update=reactions.rebuild_mix),
+        "invert_mask": BoolProperty(
+            name="Invert", description="Paint the outside", options=set(), update=reactions.rebuild_mix
+        ),
         # Identifiers of the Mix modifier's inputs, where these values live so that they animate without the add-on.
         **{
             f"{name}_input": StringProperty()
@@ -125,22 +130,27 @@ class SplatelierObject(bpy.types.PropertyGroup):
             options=set(),
         ),
         "layers": CollectionProperty(type=SplatelierLayer),
-        "active_layer_index": IntProperty(name="Active Layer", min=0, options=set(), update=show_layer_settings),
+        "active_layer_index": IntProperty(
+            name="Active Layer", min=0, options=set(), update=reactions.show_layer_settings
+        ),
     }
 
 
 class SplatelierScene(bpy.types.PropertyGroup):
     __annotations__ = {
-        "style": PointerProperty(type=bpy.types.Image, name="Style", update=_style_picked),
-        "style_weight": _weight(),
-        "blend": CollectionProperty(type=SplatelierStyle),  # further pictures to blend with the style
+        "style": PointerProperty(type=bpy.types.Image, name="Style", update=reactions.style_picked),
+        "style_weight": _weight(update=reactions.weight_changed),
+        "blend": CollectionProperty(type=SplatelierBlend),  # further pictures to blend with the style
+        "chosen_for": IntProperty(options={"HIDDEN"}),  # the session_uid of the object that these pictures are for
+        "is_picked": BoolProperty(options={"HIDDEN"}),  # whether the user has changed them since they followed it
         "library": CollectionProperty(type=SplatelierStyle),
         "thumbnail": EnumProperty(
             name="Style", items=thumbnail_items, get=get_thumbnail, set=set_thumbnail, options=set()
         ),
         "live": BoolProperty(
-            name="Live", description="Restyle whenever a setting changes", options=set(), update=restyle_soon
+            name="Live", description="Restyle whenever a setting changes", options=set(), update=reactions.live_toggled
         ),
+        "live_step": IntProperty(options={"HIDDEN"}),  # see live_undo.py
         "render": PointerProperty(type=SplatelierRender),
         "train": PointerProperty(type=SplatelierTrain),
     }
@@ -152,6 +162,7 @@ CLASSES = (
     SplatelierAnalysis,
     SplatelierTrain,
     SplatelierStyle,
+    SplatelierBlend,
     SplatelierLayer,
     SplatelierObject,
     SplatelierScene,
@@ -164,5 +175,4 @@ def register() -> None:
 
 
 def unregister() -> None:
-    cancel_restyle()
     del bpy.types.Object.splatelier, bpy.types.Scene.splatelier

@@ -1,67 +1,133 @@
-"""What follows when the user changes a property: Live restyling, and a layer's settings coming back to the panel."""
+"""What follows when the user changes a property, makes another object active, undoes or loads."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any
 
 import bpy
+from bpy.app.handlers import persistent
 
-from .layers import active_layer, refresh, set_styles, settings_of, styles_of
-
-_PAUSE = 0.1  # seconds for which a slider must rest
-_quiet: list[bool] = []
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """For changes that we make ourselves, which must not start a restyle."""
-    _quiet.append(True)
-    try:
-        yield
-    finally:
-        _quiet.pop()
+from . import live, live_undo
+from .choice import active_object, follow_active_object, is_quiet, resume_following, show_pictures, show_settings
+from .layers import active_layer, refresh
+from .library import add_to_library
 
 
-def is_quiet() -> bool:
-    return bool(_quiet)
+def setting_changed(settings: Any, context: bpy.types.Context) -> None:
+    if not is_quiet():
+        follow_active_object(context)
+        live.restyle_soon(context, settings.id_data)
 
 
-def restyle_soon(_: Any, context: bpy.types.Context) -> None:
-    if context.scene.splatelier.live and not _quiet:
-        cancel_restyle()
-        bpy.app.timers.register(_restyle, first_interval=_PAUSE)
+def style_picked(state: Any, context: bpy.types.Context) -> None:
+    if state.style and not is_quiet():
+        add_to_library(state.id_data, state.style)
+    _pictures_changed(state.id_data, context, "style")
 
 
-def cancel_restyle() -> None:
-    if bpy.app.timers.is_registered(_restyle):
-        bpy.app.timers.unregister(_restyle)
+def weight_changed(state: Any, context: bpy.types.Context) -> None:
+    _pictures_changed(state.id_data, context, "style_weight")
 
 
-def _restyle() -> float | None:
-    """A running restyle is stale, and is replaced; any other job is waited for."""
-    windows = bpy.context.window_manager.windows
-    running = {
-        one.bl_idname for window in windows for one in window.modal_operators if one.bl_idname.startswith("SPLATELIER")
-    }
-    if running - {"SPLATELIER_OT_stylize"}:
-        return 0.5
-    with bpy.context.temp_override(window=windows[0]):
-        if bpy.context.scene.splatelier.style and bpy.ops.splatelier.stylize.poll():
-            bpy.ops.splatelier.stylize("INVOKE_DEFAULT", True)
-    return None
+def blend_changed(group: Any, context: bpy.types.Context) -> None:
+    _pictures_changed(group.id_data, context, "blend")
+
+
+def _pictures_changed(scene: bpy.types.Scene, context: bpy.types.Context, field: str) -> None:
+    if scene == context.scene and not is_quiet():
+        follow_active_object(context, but=field)
+        scene.splatelier.is_picked = True
+        live.restyle_soon(context, active_object(context))
+
+
+def live_toggled(state: Any, context: bpy.types.Context) -> None:
+    if state.live:
+        follow_active_object(context)
+        live.restyle_soon(context, active_object(context))
+    else:
+        live.drop_waiting()
+        live_undo.unmark()
 
 
 def show_layer_settings(state: Any, context: bpy.types.Context) -> None:
-    layer, scene = active_layer(state.id_data), context.scene.splatelier
-    if layer is None or not layer.made_with or not (styles := styles_of(layer.styles)):
-        return
-    with quietly():
-        for name, value in asdict(settings_of(layer)).items():
-            setattr(state.settings, name, value)
-        scene.style, scene.style_weight = styles[0]
-        set_styles(scene.blend, styles[1:])
+    obj = state.id_data
+    if (layer := active_layer(obj)) and layer.made_with:
+        show_settings(obj, layer)
+        if obj == active_object(context):
+            show_pictures(context)
 
 
 def rebuild_mix(layer: Any, context: bpy.types.Context) -> None:
     refresh(layer.id_data)
+
+
+@persistent
+def _follow(*_: object) -> None:
+    """An object that is active only by `temp_override` may be a passing helper of ours."""
+    if active_object(bpy.context) == bpy.context.view_layer.objects.active:
+        follow_active_object(bpy.context)
+
+
+@persistent
+def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    if depsgraph.mode == "VIEWPORT":  # a render updates on a thread of its own
+        _follow()
+
+
+@persistent
+def _drop_restyles(*_: object) -> None:
+    live.drop_all()
+    live_undo.forget_changes()
+
+
+@persistent
+def _before_undo(*_: object) -> None:
+    if not live_undo.is_stepping():
+        _drop_restyles()
+        live_undo.before_undo()
+
+
+@persistent
+def _after_undo(*_: object) -> None:
+    _follow()
+    if not live_undo.is_stepping():
+        live_undo.after_undo()
+
+
+@persistent
+def _after_redo(*_: object) -> None:
+    _follow()
+    if live_undo.is_stepping():
+        return
+    if bpy.context.scene.splatelier.live_step > 0 and not bpy.ops.ed.redo.poll():  # undone before it was painted
+        live_undo.reopen_change()
+        live.restyle_soon(bpy.context, active_object(bpy.context))
+    else:
+        live_undo.after_redo()
+
+
+@persistent
+def _after_load(*_: object) -> None:
+    live_undo.unmark()
+    resume_following(bpy.context)
+
+
+_HANDLERS = {
+    "depsgraph_update_post": _after_update,
+    "save_pre": _follow,
+    "load_pre": _drop_restyles,
+    "load_post": _after_load,
+    "undo_pre": _before_undo,
+    "undo_post": _after_undo,
+    "redo_post": _after_redo,
+}
+
+
+def register() -> None:
+    for event, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, event).append(handler)
+
+
+def unregister() -> None:
+    _drop_restyles()
+    live_undo.cancel_stepping()
+    for event, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, event).remove(handler)
