@@ -9,6 +9,7 @@ from samples import ball
 from splatelier.core.errors import SplatelierError
 from splatelier.core.jobs import installer
 from splatelier.core.jobs.engine import Engine
+from splatelier.core.jobs.messages import decode
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
@@ -34,13 +35,18 @@ def submit(engine, style_file):
     return submit
 
 
-def test_it_works_on_after_an_error_and_a_cancelled_task(engine, submit):
+def test_it_works_on_after_an_error_and_a_cancelled_task(engine, submit, monkeypatch):
     with pytest.raises(SplatelierError, match="empty"):
         submit(ball()[:0]).wait()
-    cancelled = submit(ball(), samples=2_000_000)
+    cancelled, heard = submit(ball(), samples=200_000), []
+    # The client drops whatever comes for a cancelled ticket, so listen to what the worker itself sends.
+    monkeypatch.setattr("splatelier.core.jobs.engine.decode", lambda *line: heard.append(decode(*line)) or heard[-1])
+    while not cancelled.fraction:
+        assert not cancelled.poll(0.01)
     cancelled.cancel()
     assert len(submit(ball(), samples=0).wait()["colours"]) >= 3000
-    assert not cancelled.poll()
+    kinds = {kind for message in heard if message["id"] == cancelled.number for kind in message}
+    assert kinds == {"id", "progress", "message"}, "the worker must begin the task, and then give it up"
     assert not list(engine._folder.iterdir())
 
 

@@ -15,6 +15,7 @@ from splatelier.core.render.renderer import render
 from splatelier.core.splats import Splats, join
 from splatelier.core.stylize import memory
 from splatelier.core.stylize.pipeline import Easel, stylize
+from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings as Settings
 from splatelier.core.transform import transformed
 
@@ -50,11 +51,16 @@ def test_a_seed_repeats_and_another_differs(preset):
     assert np.abs(first.dc - other.dc).mean() > 0.01
 
 
-@pytest.mark.parametrize("budget", [-1, 1, 500, 20_000])
-def test_the_budget_holds(budget):
-    added = len(stylize(ball(), STYLE, Settings(budget=budget))) - 3000
-    assert added <= (6000 if budget == -1 else budget)
-    assert added > 10_000 or budget < 20_000
+@pytest.mark.parametrize(
+    ("budget", "least", "most"), [(-1, 2400, 3200), (1, 0, 1), (500, 375, 500), (20_000, 15_000, 20_000)]
+)
+def test_the_budget_holds(budget, least, most):
+    """Counted on the carrier: in the result, the splats that the discs replace would hide an excess."""
+    splats = wall(40)
+    carrier, colours = Easel().paint(splats, Recipe([STYLE], [1], Settings(budget=budget)))
+    discs = len(carrier) - len(splats)
+    assert least <= discs <= most
+    assert discs <= len(carrier.painted(splats, colours, 0)) <= len(splats) + discs
 
 
 def bands(picture):
