@@ -1,15 +1,16 @@
 """Work through the add-on in a real Blender window as a new user would, check each step, and take screenshots.
 
     xvfb-run -s '-screen 0 1500x1000x24' blender -p 0 0 1500 1000 --enable-event-simulate \
-        --python tools/walkthrough.py -- SPLAT STYLES_FOLDER CAPTURE SCREENSHOTS_FOLDER
+        --python tools/walkthrough.py -- SPLAT STYLES_FOLDER CAPTURE SCREENSHOTS_FOLDER [PART...]
 
-The add-on must be installed, with an engine. Modal operators and timers run only in a window, so no test covers them.
+The add-on must be installed, with an engine. The parts are painting, live and training; all run by default.
+The tests stand in for the window manager, and this checks the same paths against the real one.
 """
 
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,10 +18,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import bpy
-from mathutils import Euler
+import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Euler, Vector
 from PIL import ImageGrab
 
-SPLAT, STYLES, CAPTURE, SCREENSHOTS = sys.argv[sys.argv.index("--") + 1 :]
+SPLAT, STYLES, CAPTURE, SCREENSHOTS, *PARTS = sys.argv[sys.argv.index("--") + 1 :]
 Pauses = Iterator[float]
 
 
@@ -32,9 +35,12 @@ def viewport() -> bpy.types.Area:
     return next(area for area in window().screen.areas if area.type == "VIEW_3D")
 
 
+def region(kind: str) -> bpy.types.Region:
+    return next(one for one in viewport().regions if one.type == kind)
+
+
 def press(operator: Any, *arguments: Any, **options: Any) -> None:
-    region = next(region for region in viewport().regions if region.type == "WINDOW")
-    with bpy.context.temp_override(window=window(), area=viewport(), region=region):
+    with bpy.context.temp_override(window=window(), area=viewport(), region=region("WINDOW")):
         operator(*arguments, **options)
 
 
@@ -43,9 +49,11 @@ def busy() -> bool:
 
 
 def finish() -> Pauses:
-    yield 0.4
-    while busy():
+    """Counts passes of the event loop, not seconds: one frame may take longer than Live's pause."""
+    idle = 0
+    while idle < 5:
         yield 0.1
+        idle = 0 if busy() else idle + 1
 
 
 def screenshot(name: str) -> Pauses:
@@ -78,7 +86,7 @@ def open_sidebar() -> Pauses:
     bpy.data.batch_remove(list(bpy.data.objects))
     space.show_region_ui, space.overlay.show_floor, space.overlay.show_outline_selected = True, False, False
     yield 1.5
-    next(region for region in viewport().regions if region.type == "UI").active_panel_category = "Splatelier"
+    region("UI").active_panel_category = "Splatelier"
 
 
 def training_and_inspecting() -> Pauses:
@@ -108,17 +116,133 @@ def training_and_inspecting() -> Pauses:
 
 
 def steps() -> Pauses:
-    for part in (painting, training_and_inspecting):
+    parts = {"painting": painting, "live": live_and_undo, "training": training_and_inspecting}
+    for name in sorted(PARTS or parts, key=list(parts).index):  # painting needs a cold engine, to catch it at work
         yield from open_sidebar()
-        yield from part()
+        yield from parts[name]()
+
+
+def import_splat() -> bpy.types.Object:
+    press(bpy.ops.splatelier.import_splat, "EXEC_DEFAULT", True, filepath=SPLAT)
+    view = viewport().spaces.active.region_3d
+    view.view_rotation = Euler((1.4, 0, 0)).to_quaternion()
+    press(bpy.ops.view3d.view_selected)
+    return bpy.context.view_layer.objects.active
+
+
+def send(kind: str, value: str, x: float, y: float, **modifiers: bool) -> Pauses:
+    window().event_simulate(kind, value, x=int(x), y=int(y), **modifiers)
+    yield 0.03
+
+
+def click(x: float, y: float) -> Pauses:
+    for kind, value in (("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS"), ("LEFTMOUSE", "RELEASE")):
+        yield from send(kind, value, x, y)
+
+
+def drag(x: float, y: float, *distances: int) -> Pauses:
+    """After each distance but the last, the mouse rests until Live has painted."""
+    yield from send("MOUSEMOVE", "NOTHING", x, y)
+    yield from send("LEFTMOUSE", "PRESS", x, y)
+    for index, distance in enumerate(distances):
+        if index:
+            yield from finish()
+        for _ in range(3 * bool(distance)):
+            yield from send("MOUSEMOVE", "NOTHING", x := x + distance / 3, y)
+    yield from send("LEFTMOUSE", "RELEASE", x, y)
+
+
+def undo(redo: bool = False) -> Pauses:
+    for value in ("PRESS", "RELEASE"):
+        yield from send("Z", value, 300, 300, ctrl=True, shift=redo)
+    yield from finish()
+
+
+def find_widget(name: str) -> Generator[float, None, tuple[int, int]]:
+    """Blender tells only which property is under the mouse, so the mouse goes down the sidebar."""
+    sidebar = region("UI")
+    x = sidebar.x + int(0.78 * sidebar.width)  # through Live, which is at the end of its row
+    for y in range(sidebar.y + sidebar.height - 150, sidebar.y, -12):
+        yield from send("MOUSEMOVE", "NOTHING", x, y)
+        with bpy.context.temp_override(window=window(), area=viewport(), region=sidebar):
+            if (found := bpy.context.property) and found[1].rpartition(".")[2] == name:
+                return x, y - 3
+    raise AssertionError(f"The sidebar shows no {name}")
+
+
+def select(name: str) -> Pauses:
+    obj, view = bpy.data.objects[name], region("WINDOW")
+    centre = obj.matrix_world @ Vector(np.median([point.co for point in obj.data.points], axis=0))
+    x, y = location_3d_to_region_2d(view, viewport().spaces.active.region_3d, centre)
+    yield from click(view.x + x, view.y + y)
+    yield 0.2
+    assert bpy.context.view_layer.objects.active.name == name, "the click missed"
+
+
+def state_of(name: str) -> tuple[float, str, int]:
+    """A splat's Detail, and its layer's recipe and paint. Undo frees objects, so they go by name."""
+    state = bpy.data.objects[name].splatelier
+    paint = state.carrier.data.attributes[f"paint:{state.layers[0].key}"].data
+    paint.foreach_get("vector", colours := np.empty(3 * len(paint), np.float32))
+    return state.settings.detail, state.layers[0].made_with, hash(colours.tobytes())
+
+
+def live_and_undo() -> Pauses:
+    ops, names = bpy.ops.splatelier, []
+    press(ops.add_styles, "EXEC_DEFAULT", True, directory=STYLES)
+    press(ops.use_true_colour)
+    styles = [entry.image.name for entry in bpy.context.scene.splatelier.library[:2]]
+    for index, style in enumerate(styles):
+        names.append((obj := import_splat()).name)
+        obj.location.x -= index * obj.dimensions.x
+        press(ops.stylize, "INVOKE_DEFAULT", True, style=style)
+        yield from finish()
+    viewport().spaces.active.region_3d.view_distance *= 1.6
+    yield from screenshot("live-before")
+    other, name = names
+    detail, live = (yield from find_widget("detail")), (yield from find_widget("live"))
+
+    history = [state_of(name)]
+    yield from click(*live)
+    assert bpy.context.scene.splatelier.live
+    for _ in range(20):
+        yield 0.1
+        assert not busy(), "Live must rest while nothing changes"
+    for distances in ((-60,), (-30, -30), (40, 0)):  # let go at once, after a rest and a move, and after a rest
+        yield from drag(*detail, *distances)
+        yield from finish()
+        history.append(state_of(name))
+        assert all(new != old for new, old in zip(*history[-2:], strict=True)), "Live must paint a change"
+    yield from screenshot("live-changed")
+    for expected in history[-2::-1]:
+        yield from undo()
+        assert state_of(name) == expected, "one undo must take back one change, with its paint"
+    yield from screenshot("live-undone")
+    for expected in history[1:]:
+        yield from undo(redo=True)
+        assert state_of(name) == expected, "one redo must bring back one change, with its paint"
+
+    untouched = state_of(other)
+    press(ops.try_all, "INVOKE_DEFAULT")
+    yield from drag(*detail, -40)
+    for _ in range(3):  # no hand gets from the slider to the object faster
+        yield 0.1
+    yield from select(other)
+    assert busy() and state_of(name)[2] == history[-1][2], "Live must wait for Try All"
+    assert bpy.context.scene.splatelier.style.name == styles[0], "the picture must follow the active splat"
+    yield from finish()
+    assert state_of(other) == untouched and state_of(name)[2] != history[-1][2], "Live must paint what was changed"
+    assert [bpy.data.objects[one].splatelier.layers[0].name for one in names] == styles
+    yield from screenshot("live-switched")
+    for style in styles:  # the paint, and then the click
+        yield from undo()
+        assert bpy.context.scene.splatelier.style.name == style, "the picture must follow an undo"
+    bpy.context.scene.splatelier.live = False
 
 
 def painting() -> Pauses:
-    ops, scene, space = bpy.ops.splatelier, bpy.context.scene, viewport().spaces.active
-    press(ops.import_splat, "EXEC_DEFAULT", True, filepath=SPLAT)
-    obj, space.region_3d.view_rotation = bpy.context.view_layer.objects.active, Euler((1.4, 0, 0)).to_quaternion()
-    press(bpy.ops.view3d.view_selected)
-    space.region_3d.view_distance *= 0.7
+    ops, scene, obj = bpy.ops.splatelier, bpy.context.scene, import_splat()
+    viewport().spaces.active.region_3d.view_distance *= 0.7
     yield from screenshot("imported")
 
     press(ops.add_styles, "EXEC_DEFAULT", True, directory=STYLES)
