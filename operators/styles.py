@@ -14,10 +14,11 @@ from ..scene.cameras import thumbnail_camera
 from ..scene.engine_access import engine
 from ..scene.library import add_to_library, library_images, set_trials
 from ..scene.objects import splats_to_paint
+from ..scene.outputs import check_outputs
 from ..scene.pictures import set_image
-from ..scene.reactions import restyle_soon
-from ..scene.settings import path_property, settings_from
-from ..scene.styles import picture_of, style_image
+from ..scene.reactions import blend_changed
+from ..scene.settings import overwrite_property, path_property, settings_from
+from ..scene.styles import note_source, picture_of, style_image
 from .base import Job, OnSplat, Operator, PicksFiles, Steps, path_of
 
 SHEET = "Splat Styles"
@@ -36,15 +37,16 @@ class AddStyles(PicksFiles, Operator):
         paths, pictures, problems = [one for path in self.paths() for one in _pictures_in(path)], [], []
         for path in paths:
             try:
-                pictures.append((read_style(path), path.stem))
+                pictures.append((read_style(path), path))
             except SplatelierError as error:
                 problems.append(str(error))
         if not pictures:
             raise SplatelierError(problems[0])
         for problem in problems:
             note(problem)
-        images = [style_image(*picture) for picture in pictures]
-        for image in images:
+        images = [style_image(picture, path.stem) for picture, path in pictures]
+        for image, (_, path) in zip(images, pictures, strict=True):
+            note_source(image, path)
             add_to_library(context.scene, image)
         context.scene.splatelier.style = images[0]
 
@@ -92,14 +94,14 @@ class RemoveBlend(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         context.scene.splatelier.blend.remove(self.index)
-        restyle_soon(None, context)
+        blend_changed(context.scene.splatelier, context)
 
 
 class TryAll(OnSplat, Job):
     """Render the splat in every style of the library, as the viewport sees it. The splat does not change"""
 
     bl_idname, bl_label, bl_options, changes_it = "splatelier.try_all", "Try All", set(), False
-    __annotations__ = {"filepath": path_property("Also save the sheet as a .png")}
+    __annotations__ = {"filepath": path_property("Also save the sheet as a .png"), "overwrite": overwrite_property()}
 
     def work(self) -> Steps:
         obj, images = bpy.context.active_object, library_images(bpy.context.scene)
@@ -107,6 +109,7 @@ class TryAll(OnSplat, Job):
             raise SplatelierError("Add some styles to the library first")
         if path := self.filepath and path_of(self.filepath):
             check_picture_output(path, suffixes=(".png",))
+            check_outputs([path], self.overwrite)
         names, splats = [image.name for image in images], splats_to_paint(obj)
         settings = settings_from(StylizeSettings, obj.splatelier.settings)
         camera = thumbnail_camera(bpy.context, obj, splats)

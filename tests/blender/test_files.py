@@ -1,4 +1,5 @@
 import math
+import shutil
 from dataclasses import replace
 
 import bpy
@@ -164,9 +165,9 @@ def test_the_imported_file_is_replaced_only_on_request(load, tmp_path, style_fil
     (project := tmp_path / "project").mkdir()
     (tmp_path / "scan.ply").rename(project / "scan.ply")
     bpy.ops.splatelier.import_splat(filepath=str(project / "scan.ply"))
-    bpy.ops.splatelier.add_styles(filepath=str(style_file))
+    bpy.ops.splatelier.add_styles(filepath=str(own_style := shutil.copy(style_file, tmp_path)))
     with pytest.raises(RuntimeError, match="also an input"):
-        bpy.ops.splatelier.render_preview(filepath=str(style_file))
+        bpy.ops.splatelier.render_preview(filepath=str(own_style))
     bpy.ops.wm.save_as_mainfile(filepath=str(project / "a.blend"))
     moved = project.rename(tmp_path / "moved")
     bpy.ops.wm.open_mainfile(filepath=str(moved / "a.blend"))
