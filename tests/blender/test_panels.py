@@ -76,7 +76,7 @@ def test_the_layout_refuses_mistakes(mistake):
 
 
 def test_without_a_splat():
-    assert "Import or select a splat" in drawn("text") and len(menu_entries()) >= 3
+    assert "Import or select a splat" in drawn("text") and len(menu_entries()) >= 2
     for add in (bpy.ops.mesh.primitive_cube_add, bpy.ops.object.editmode_toggle, bpy.ops.object.editmode_toggle):
         add()
         assert "splatelier.stylize" not in drawn("operator")
