@@ -6,15 +6,17 @@ import numpy as np
 from ..core.analysis.settings import RAMP
 from ..core.harmonics import SH_0, basis, to_dc
 from .attributes import BASE, HARMONIC, MARKED, ROTATION, SCALE, SHOWN_MAP, harmonic_count
+from .file_info import meta_of
 from .materials import COLOUR, OFFSET, splat_material
 from .modifiers import DISPLAY, find_modifier, new_input, own_modifier
 from .nodes import Socket, Tree
+from .projection import REACH, Projection
 
 NATIVE = bpy.app.version >= (5, 3)
 AS_POINTS, PERCENTAGE, LIT = "Points", "Percentage", "Lit"
-_BUILT_NATIVE = "splatelier_native"
+_BUILT_NATIVE, _BUILT_REVISION = "splatelier_native", "splatelier_revision"
+_REVISION = 1  # raise it with each change to the tree, so that saved files get the change
 _MOST_GAUSSIANS = 500_000  # without native splats, a larger scene starts as points
-_REACH = 2.8  # a quad's half side, in standard deviations
 
 
 def build_display(obj: bpy.types.Object) -> None:
@@ -32,7 +34,7 @@ def build_display(obj: bpy.types.Object) -> None:
         new_input(modifier, LIT, "Bool", False, description="Let the scene's lamps light the splat")
     if NATIVE:
         obj.data.type = "GAUSSIAN_SPLAT"
-    modifier.node_group[_BUILT_NATIVE] = NATIVE
+    modifier.node_group[_BUILT_NATIVE], modifier.node_group[_BUILT_REVISION] = NATIVE, _REVISION
     tree = Tree(modifier.node_group)
     inputs, in_viewport = tree.node("NodeGroupInput"), tree.node("GeometryNodeIsViewport")
     splats = _thinned(tree, inputs["Geometry"], tree.switch("FLOAT", in_viewport, 100, inputs[PERCENTAGE]))
@@ -42,17 +44,17 @@ def build_display(obj: bpy.types.Object) -> None:
     if NATIVE:
         gaussians = _native(tree, splats, inputs[LIT])
     else:
-        quads = tree.switch(
-            "GEOMETRY", in_viewport, _facing_quads(tree, splats, harmonic_count(obj.data)), _flat_quads(tree, splats)
-        )
-        gaussians = _with_material(tree, quads, "QUADS", inputs[LIT])
+        gaussians = _with_material(tree, _soft_quads(tree, splats, in_viewport, obj), "QUADS", inputs[LIT])
     points = _with_material(tree, _points(tree, splats), "POINTS", inputs[LIT])
     tree.finish("NodeGroupOutput", tree.switch("GEOMETRY", in_viewport * inputs[AS_POINTS], gaussians, points))
 
 
 def is_for_another_blender(obj: bpy.types.Object) -> bool:
-    modifier = find_modifier(obj, DISPLAY)
-    return modifier is not None and bool(modifier.node_group.get(_BUILT_NATIVE)) != NATIVE
+    """Whether its tree was built on the other side of native splats, or by an older release."""
+    if (modifier := find_modifier(obj, DISPLAY)) is None:
+        return False
+    group = modifier.node_group
+    return bool(group.get(_BUILT_NATIVE)) != NATIVE or group.get(_BUILT_REVISION, 0) < _REVISION
 
 
 def _thinned(tree: Tree, splats: Socket, percentage: Socket) -> Socket:
@@ -108,35 +110,25 @@ def _points(tree: Tree, splats: Socket) -> Socket:
     return tree.node("GeometryNodePointsSetType", points, "Points") if NATIVE else points
 
 
-def _flat_quads(tree: Tree, splats: Socket) -> Socket:
-    """Nodes do not know the viewport's eye, so each quad lies along its splat's two longest axes."""
-    scale = tree.attribute(SCALE, "FLOAT_VECTOR")
-    x, y, z = tree.xyz(scale)
+def _soft_quads(tree: Tree, splats: Socket, in_viewport: Socket, obj: bpy.types.Object) -> Socket:
+    """Each splat as the scene's camera sees it. Nodes do not know the viewport's eye, so there the quads lie flat."""
+    view, flat = Projection(tree), _longest_axes(tree)
+    terms = basis(*tree.xyz(view.ray))[: harmonic_count(obj.data)]
+    sheen = sum((tree.attribute(f"{HARMONIC}{k}", "FLOAT_VECTOR") * term for k, term in enumerate(terms)), 0.0)
+    # An antialiased splat fades as it is widened, which Blender's pixel filter does by itself.
+    sides = view.sides(flat, dilated=not meta_of(obj).get("antialiased"))
+    facing = _quads(tree, _coloured(tree, splats, sheen), *sides)
+    return tree.switch(
+        "GEOMETRY", (1 - in_viewport) * view.has_camera, _quads(tree, _coloured(tree, splats), *flat), facing
+    )
+
+
+def _longest_axes(tree: Tree) -> list[Socket]:
+    x, y, z = tree.xyz(tree.attribute(SCALE, "FLOAT_VECTOR"))
     thinnest = tree.math("MINIMUM", x, tree.math("MINIMUM", y, z))
     first = tree.mix(tree.math("GREATER_THAN", x, thinnest), (0, 1, 0), (1, 0, 0))
     second = tree.mix(tree.math("GREATER_THAN", tree.math("MINIMUM", x, y), thinnest), (0, 0, 1), (0, 1, 0))
-    return _quads(tree, _coloured(tree, splats), _stretched(tree, first), _stretched(tree, second))
-
-
-def _facing_quads(tree: Tree, splats: Socket, harmonics: int) -> Socket:
-    """Each splat's outline from the scene camera, at the depth of its centre: the picture that it was trained for."""
-    camera = tree.node("GeometryNodeInputActiveCamera")
-    pose = tree.node("GeometryNodeObjectInfo", camera, transform_space="RELATIVE")
-    eye = pose["Location"]
-    forward = tree.node("FunctionNodeTransformDirection", (0, 0, -1), pose)
-    outward = tree.math("NORMALIZE", tree.node("GeometryNodeInputPosition") - eye)
-    ray = tree.switch("VECTOR", tree.node("GeometryNodeCameraInfo", camera)["Is Orthographic"], outward, forward)
-    terms = basis(*tree.xyz(ray))[:harmonics]
-    sheen = sum((tree.attribute(f"{HARMONIC}{k}", "FLOAT_VECTOR") * term for k, term in enumerate(terms)), 0.0)
-    # Where the Gaussian is a unit ball, its outline is any circle across the ray.
-    back = tree.node("FunctionNodeInvertRotation", tree.attribute(ROTATION, "QUATERNION"))
-    scale = tree.math("MAXIMUM", tree.attribute(SCALE, "FLOAT_VECTOR"), 1e-12)
-    along = tree.math("NORMALIZE", tree.node("FunctionNodeRotateVector", ray, back) / scale)
-    first = tree.math("NORMALIZE", tree.math("CROSS_PRODUCT", along, (0.53, 0.67, 0.52)))
-    sides = [_stretched(tree, side) for side in (first, tree.math("CROSS_PRODUCT", first, along))]
-    slide = ray / tree.math("DOT_PRODUCT", ray, forward)
-    flattened = [side - slide * tree.math("DOT_PRODUCT", side, forward) for side in sides]
-    return _quads(tree, _coloured(tree, splats, sheen), *flattened)
+    return [_stretched(tree, first), _stretched(tree, second)]
 
 
 def _stretched(tree: Tree, direction: Socket) -> Socket:
@@ -147,7 +139,7 @@ def _stretched(tree: Tree, direction: Socket) -> Socket:
 
 def _quads(tree: Tree, splats: Socket, first: Socket, second: Socket) -> Socket:
     """One quad per splat, spanned by two sides that are each one standard deviation long."""
-    square = tree.node("GeometryNodeMeshGrid", 2 * _REACH, 2 * _REACH, 2, 2)
+    square = tree.node("GeometryNodeMeshGrid", 2 * REACH, 2 * REACH, 2, 2)
     square = tree.store(square, OFFSET, "FLOAT2", tree.node("GeometryNodeInputPosition"))
     count = tree.node("GeometryNodeAttributeDomainSize", splats, component="POINTCLOUD")
     quads = tree.node("GeometryNodeDuplicateElements", square, named={"Amount": count}, domain="FACE")

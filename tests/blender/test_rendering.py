@@ -12,8 +12,8 @@ from samples import assert_same, ball, psnr
 
 from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.splats import Splats
-from splatelier.scene.display import LIT, NATIVE
-from splatelier.scene.modifiers import DISPLAY, find_modifier, set_input
+from splatelier.scene.display import LIT, NATIVE, PERCENTAGE, is_for_another_blender
+from splatelier.scene.modifiers import DISPLAY, find_modifier, get_input, set_input
 
 
 @pytest.fixture
@@ -113,8 +113,102 @@ def f12(engine, folder):
 @pytest.mark.parametrize("engine", ["CYCLES", "BLENDER_EEVEE"])
 def test_f12_shows_the_splat_straight_after_import(camera, load, tmp_path, engine):
     load(ball(degree=2))
-    theirs, ours = f12(engine, tmp_path), preview()
-    assert psnr(theirs[..., :3] * theirs[..., 3:], ours[..., :3] * ours[..., 3:]) > 27
+    assert agreement(f12(engine, tmp_path), preview()) > 27
+
+
+def room():
+    """A closed box of flat splats, 8 x 8 x 3, whose colours change along each axis."""
+    random, half = np.random.default_rng(0), np.array([4, 4, 1.5])
+    means, scales = random.uniform(-half, half, (2400, 3)), random.uniform(0.2, 0.3, (2400, 3))
+    wall = np.arange(2400), random.choice(3, 2400, p=(0.22, 0.22, 0.56))
+    means[wall], scales[wall] = np.sign(means[wall]) * half[wall[1]] + random.normal(0, 0.01, 2400), 0.01
+    return Splats.plain(means, scales, (1, 0, 0, 0), 0.9, 0.5 + 0.35 * np.sin(means * (0.9, 0.7, 1.1)))
+
+
+@pytest.fixture
+def inside(camera, load):
+    """The room, around the camera."""
+    camera.location, camera.rotation_euler, camera.data.lens = (1, -1, -0.6), (1.45, 0, 0.6), 22
+    obj = load(room())
+    obj.rotation_euler = (0, 0, 0)
+    return obj
+
+
+def agreement(first, second):
+    return psnr(first[..., :3] * first[..., 3:], second[..., :3] * second[..., 3:])
+
+
+with_quads = pytest.mark.skipif(NATIVE, reason="Blender projects native splats itself")
+
+
+@with_quads
+@pytest.mark.parametrize(
+    ("engine", "lens", "scale"),
+    [
+        ("CYCLES", {}, (1, 1, 1)),
+        ("BLENDER_EEVEE", {}, (1, 1, 1)),
+        ("CYCLES", {"lens": 14}, (1, 1, 1)),
+        ("CYCLES", {"shift_x": 0.9, "shift_y": -0.3}, (1, 1, 1)),
+        ("CYCLES", {"type": "ORTHO", "ortho_scale": 5, "shift_x": 0.5}, (1, 1, 1)),
+        ("CYCLES", {}, (-3, 0.7, 1.5)),
+    ],
+)
+def test_f12_from_inside_a_room(camera, inside, tmp_path, engine, lens, scale):
+    for name, value in lens.items():
+        setattr(camera.data, name, value)
+    inside.scale, inside.rotation_euler, camera.scale = scale, (0.1, 0, 0.3), (3, 3, 3)
+    assert agreement(f12(engine, tmp_path), preview()) > 29
+
+
+@with_quads
+def test_a_panorama_shows_the_room_all_around(camera, inside, tmp_path):
+    camera.data.type, camera.data.panorama_type, camera.rotation_euler = "PANO", "EQUIRECTANGULAR", (math.pi / 2, 0, 0)
+    picture = f12("CYCLES", tmp_path)
+    longitude, latitude = np.meshgrid((np.arange(96) - 47.5) * math.pi / 48, (31.5 - np.arange(64)) * math.pi / 64)
+    rays = np.dstack([np.sin(longitude), np.cos(longitude), np.tan(latitude)])
+    eye = np.array(camera.location)
+    hits = eye + rays * ((np.sign(rays) * (4, 4, 1.5) - eye) / rays).min(axis=2, keepdims=True)
+    assert psnr(picture[..., :3] * picture[..., 3:], 0.5 + 0.35 * np.sin(hits * (0.9, 0.7, 1.1))) > 21
+
+
+@with_quads
+def test_a_mirror_shows_what_is_behind_the_camera(camera, load, tmp_path):
+    load(Splats.plain([[0, 0, 0]], (2, 2, 0.01), (1, 0, 0, 0), 0.98, (0, 1, 0))).location.y = -6
+    bpy.ops.mesh.primitive_plane_add(size=1, rotation=(math.pi / 2, 0, 0))
+    bpy.context.object.data.materials.append(material := bpy.data.materials.new("Mirror"))
+    material.use_nodes = True
+    inputs = material.node_tree.nodes["Principled BSDF"].inputs
+    inputs["Metallic"].default_value, inputs["Roughness"].default_value = 1, 0
+    picture = f12("CYCLES", tmp_path)
+    assert picture[32, 48, 1] > 0.8 and picture[:, :30, 3].max() == 0
+
+
+@with_quads
+@pytest.mark.parametrize("percentage", [100, 50])
+def test_f12_widens_thin_splats_as_our_renderer_does(camera, load, tmp_path, percentage):
+    load(Splats.plain([[0, 0, 0]], (0.4, 0.001, 0.001), (0.95, 0, 0, 0.31), 0.9, 1))
+    bpy.context.scene.render.resolution_percentage = percentage
+    assert f12("CYCLES", tmp_path)[..., 3].sum() == pytest.approx(preview()[..., 3].sum(), rel=0.1)
+
+
+@with_quads
+def test_with_no_camera_a_render_export_has_whole_quads(load, tmp_path):
+    load(Splats.plain([[0, 0, 0]], (1, 0.5, 0.01), (1, 0, 0, 0), 0.9, 1))
+    bpy.ops.wm.obj_export(filepath=str(tmp_path / "a.obj"), export_eval_mode="DAG_EVAL_RENDER")
+    corners = [line.split()[1:] for line in (tmp_path / "a.obj").read_text().splitlines() if line.startswith("v ")]
+    np.testing.assert_allclose(sorted(np.ptp(np.array(corners, float), axis=0)), (0, 2.8, 5.6), atol=0.01)
+
+
+def test_an_outdated_display_is_rebuilt_on_load_with_the_users_inputs(camera, load, tmp_path):
+    display = find_modifier(load(ball()), DISPLAY)
+    set_input(display, PERCENTAGE, 40)
+    del display.node_group["splatelier_revision"]  # as 0.2.0 saved it
+    display.node_group.links.clear()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "old.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "old.blend"))
+    obj = bpy.data.objects["splat"]
+    assert get_input(find_modifier(obj, DISPLAY), PERCENTAGE) == 40 and not is_for_another_blender(obj)
+    assert agreement(f12("CYCLES", tmp_path), preview()) > 27
 
 
 def test_lamps_light_it_only_when_asked(camera, load, tmp_path):
