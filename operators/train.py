@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Generator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,9 +21,8 @@ from ..core.train.settings import PRESETS, SourceSettings, TrainSettings
 from ..scene.cameras import add_cameras
 from ..scene.engine_access import required_python
 from ..scene.objects import add_splat, present_splats, remove_splat
-from ..scene.photo_rig import photograph, rig_viewpoints, user_viewpoints
+from ..scene.photo_shoot import PhotoShoot
 from ..scene.settings import path_property, properties_of, settings_from
-from ..scene.staging import stage
 from ..scene.viewing import hide_relationship_lines, show_in_colour
 from .base import Job, Operator, Pending, Steps, path_of
 
@@ -33,21 +32,6 @@ _PRESETS = [
 ]
 _GROWING = "splatelier_growing"  # marks the object that shows a run so far
 _PREVIEW_SECONDS = 2.0
-
-
-@dataclass
-class _Breath:
-    """No work at all: it lets Blender draw and hear Esc between two renders."""
-
-    fraction: float
-    message: str
-    result: None = None
-
-    def poll(self, timeout: float | None = 0) -> bool:
-        return True
-
-    def cancel(self) -> None:
-        pass
 
 
 class Train(Job):
@@ -108,15 +92,12 @@ def _render_folder(source: SourceSettings, stack: ExitStack) -> Path:
 
 
 def _photograph_scene(engine: Engine, source: SourceSettings, settings: TrainSettings, folder: Path) -> Steps:
-    viewpoints = (
-        user_viewpoints(bpy.context) if source.source == "cameras" else rig_viewpoints(bpy.context, source.views)
-    )
-    cameras, triangles = {}, stage(bpy.context, for_render=True)[1]
-    for index, viewpoint in enumerate(viewpoints):
-        yield _Breath(index / len(viewpoints), f"Rendering view {index + 1} of {len(viewpoints)}")
-        name = f"images/{index:04}.png"
-        cameras[name] = photograph(bpy.context, viewpoint, settings.longest_side, folder / name)
-    yield engine.submit("training.describe", folder=str(folder), cameras=cameras, triangles=triangles)
+    shoot = PhotoShoot(bpy.context, None if source.source == "cameras" else source.views, settings.longest_side, folder)
+    try:
+        seen = yield shoot
+    finally:
+        shoot.cancel()
+    yield engine.submit("training.describe", folder=str(folder), **seen)
 
 
 def _train(engine: Engine) -> Generator[Pending, Any, dict[str, Any]]:

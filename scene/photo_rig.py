@@ -1,119 +1,103 @@
-"""Photographing the scene, to train a splat of it."""
+"""Photographing the scene, to train a splat of it. This changes the scene: a background Blender does it to a copy."""
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import bpy
-import numpy as np
 from mathutils import Matrix, Vector
 
-from ..core.arrays import lengths
+from ..core.arrays import Array, lengths
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
 from ..core.harmonics import sphere_points
+from ..core.progress import Progress
 from .cameras import object_camera, render_size
-from .objects import is_splat
+from .staging import stage
+from .subject import isolate_subject
 
-Viewpoint: TypeAlias = Matrix | str  # where a camera of the rig stands, or the name of one of the user's
 _ANGLE = math.radians(40)
-_SOLIDS = ("MESH", "CURVE", "CURVES", "SURFACE", "META", "FONT")
+_MOST_SAMPLES = 32  # training averages the noise of all the views that see a point
 
 
-def user_viewpoints(context: bpy.types.Context) -> list[Viewpoint]:
-    names = [obj.name for obj in context.view_layer.objects if obj.type == "CAMERA" and obj.data.type == "PERSP"]
-    if len(names) < 3:
-        raise SplatelierError(f"Training needs at least 3 perspective cameras, and the scene has {len(names)}")
-    return [*sorted(names)]
+def photograph(
+    context: bpy.types.Context,
+    views: int | None,
+    selected: set[str],
+    longest_side: int,
+    folder: Path,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Render `views` pictures around the subject or, for None, one from each of the scene's cameras.
 
-
-def rig_viewpoints(context: bpy.types.Context, count: int) -> list[Viewpoint]:
-    """All around the selected objects, or the whole scene, but not from behind a floor or a wall."""
-    depsgraph = context.evaluated_depsgraph_get()
-    owned = [
-        ((one.parent if one.is_instance else one.object).original, one.matrix_world @ Vector(corner))
-        for one in depsgraph.object_instances
-        if one.object.type in _SOLIDS and not is_splat(one.object.original) and not one.object.original.hide_render
-        for corner in one.object.bound_box
-    ]
-    if not owned:
-        raise SplatelierError("The scene has no visible mesh to make a splat of")
-    owned = [pair for pair in owned if pair[0].select_get()] or owned
-    subject, corners = {obj for obj, _ in owned}, np.array([corner for _, corner in owned])
-    centre = Vector((corners.min(axis=0) + corners.max(axis=0)) / 2)
-    radius = float(lengths(corners - centre).max()) or 1.0
-    distance = radius / math.sin(_ANGLE / 2)
-
-    def is_clear(outward: Vector) -> bool:
-        """By most of five rays, since one cannot tell a floor from the face that rests on it."""
-        eye, turn, clear = centre + distance * outward, outward.to_track_quat("Z", "Y"), 0
-        for x, y in ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)):
-            ray = centre + turn @ Vector((x, y, 0)) * 0.8 * radius - eye
-            hit = context.scene.ray_cast(depsgraph, eye, ray.normalized(), distance=ray.length)
-            clear += not hit[0] or hit[4].original in subject or hit[4].hide_render
-        return clear >= 3
-
-    def clear_directions(tried: int) -> list[Vector]:
-        return list(filter(is_clear, map(Vector, sphere_points(tried))))
-
-    if len(some := clear_directions(400)) < 8:
-        raise SplatelierError("Other objects hide the selected ones from all sides: train from your own cameras")
-    return [
-        Matrix.LocRotScale(centre + distance * outward, outward.to_track_quat("Z", "Y"), None)
-        for outward in clear_directions(round(count * 400 / len(some)))
-    ]
-
-
-@contextmanager
-def _changed(owner: Any, **values: Any) -> Iterator[None]:
-    """Set in order, and put back in the same order, since a format decides what else is allowed."""
-    before = {name: getattr(owner, name) for name in values if hasattr(owner, name)}
-    try:
-        for name in before:
-            setattr(owner, name, values[name])
-        yield
-    finally:
-        for name, value in before.items():
-            setattr(owner, name, value)
-
-
-def photograph(context: bpy.types.Context, viewpoint: Viewpoint, longest_side: int, path: Path) -> Camera:
-    """Render one sharp RGBA picture with the scene's own engine, and leave the scene as it was."""
+    Returns the cameras by their picture's path within `folder`, and the triangles that they see.
+    """
     scene, size = context.scene, render_size(context.scene)
-    with ExitStack() as stack:
-        if isinstance(viewpoint, str):
-            if (obj := scene.objects.get(viewpoint)) is None:
-                raise SplatelierError(f"The camera {viewpoint} was removed or renamed meanwhile")
-        else:
-            obj, size = _rig_camera(scene, viewpoint), (min(size),) * 2
-            stack.callback(bpy.data.batch_remove, [obj, obj.data])
-        width, height = (max(8, round(side * min(1, longest_side / max(size)))) for side in size)
-        off = ("use_compositing", "use_sequencer", "use_border", "use_motion_blur", "use_stamp", "use_multiview")
-        changes = [
-            (scene, {"camera": obj}),
-            (obj.data.dof, {"use_dof": False}),
-            *((marker, {"camera": None}) for marker in scene.timeline_markers),
-            (scene.render, {"resolution_x": width, "resolution_y": height, "resolution_percentage": 100}),
-            (scene.render, {"film_transparent": True, "filepath": str(path), **dict.fromkeys(off, False)}),
-            (
-                scene.render.image_settings,
-                {"media_type": "IMAGE", "file_format": "PNG", "color_mode": "RGBA", "color_depth": "8"},
-            ),
-        ]
-        for owner, values in changes:
-            stack.enter_context(_changed(owner, **values))
-        try:
-            bpy.ops.render.render(write_still=True)
-        except RuntimeError as error:
-            raise SplatelierError(f"Blender could not render {path.name}: {str(error).strip()}") from error
-        return object_camera(context, obj)
+    if views is None:
+        objects = _user_cameras(context)
+    else:
+        objects, size = _rig_cameras(scene, isolate_subject(context, selected), views), (min(size),) * 2
+    _set_output(scene, [max(8, round(side * min(1, longest_side / max(size)))) for side in size])
+    _limit_samples(scene, context.view_layer)
+    cameras: dict[str, Camera] = {}
+    for index, obj in enumerate(objects):
+        progress(index / len(objects), f"Rendering view {index + 1} of {len(objects)}")
+        name = f"images/{index:04}.png"
+        _render(context, obj, folder / name)
+        cameras[name] = object_camera(context, obj)
+    return {"cameras": cameras, "triangles": stage(context, for_render=True)[1]}
 
 
-def _rig_camera(scene: bpy.types.Scene, placed: Matrix) -> bpy.types.Object:
-    data = bpy.data.cameras.new("Splat Rig")
-    data.angle, data.clip_start, data.clip_end = _ANGLE, 0.01, 1000 * max(1, placed.translation.length)
-    scene.collection.objects.link(obj := bpy.data.objects.new(data.name, data))
-    obj.matrix_world = placed
-    return obj
+def _user_cameras(context: bpy.types.Context) -> list[bpy.types.Object]:
+    cameras = [obj for obj in context.view_layer.objects if obj.type == "CAMERA" and obj.data.type == "PERSP"]
+    if len(cameras) < 3:
+        raise SplatelierError(f"Training needs at least 3 perspective cameras, and the scene has {len(cameras)}")
+    return sorted(cameras, key=lambda obj: obj.name)
+
+
+def _rig_cameras(scene: bpy.types.Scene, corners: Array, count: int) -> list[bpy.types.Object]:
+    """All around the corners' bounding sphere, which fills each picture."""
+    centre = Vector((corners.min(axis=0) + corners.max(axis=0)) / 2)
+    distance = (float(lengths(corners - centre).max()) or 1.0) / math.sin(_ANGLE / 2)
+    data, cameras = bpy.data.cameras.new("Splat Rig"), []
+    data.angle, data.clip_start, data.clip_end = _ANGLE, distance / 100, distance * 100
+    for outward in map(Vector, sphere_points(count)):
+        scene.collection.objects.link(obj := bpy.data.objects.new(data.name, data))
+        obj.matrix_world = Matrix.LocRotScale(centre + distance * outward, outward.to_track_quat("Z", "Y"), None)
+        cameras.append(obj)
+    return cameras
+
+
+def _set_output(scene: bpy.types.Scene, size: list[int]) -> None:
+    """Plain, sharp RGBA pictures."""
+    render, file = scene.render, scene.render.image_settings
+    render.resolution_x, render.resolution_y, render.resolution_percentage = *size, 100
+    render.film_transparent = render.use_persistent_data = True
+    for name in ("compositing", "sequencer", "border", "motion_blur", "stamp", "multiview"):
+        setattr(render, f"use_{name}", False)
+    if hasattr(file, "media_type"):
+        file.media_type = "IMAGE"
+    file.file_format, file.color_mode, file.color_depth = "PNG", "RGBA", "8"
+    scene.timeline_markers.clear()  # or they choose the camera
+
+
+def _limit_samples(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> None:
+    scene.eevee.taa_render_samples = min(scene.eevee.taa_render_samples, _MOST_SAMPLES)
+    layer.samples = min(layer.samples, _MOST_SAMPLES)
+    if scene.render.engine == "CYCLES":
+        import _cycles
+
+        scene.cycles.samples = min(scene.cycles.samples, _MOST_SAMPLES)
+        if scene.cycles.denoiser != "OPTIX" and not _cycles.with_openimagedenoise:  # as in Debian: it would fail
+            scene.cycles.use_denoising = False
+
+
+def _render(context: bpy.types.Context, camera: bpy.types.Object, path: Path) -> None:
+    scene = context.scene
+    scene.camera, scene.render.filepath, camera.data.dof.use_dof = camera, str(path), False
+    for layer in scene.view_layers:
+        layer.use = layer == context.view_layer
+    try:
+        bpy.ops.render.render(write_still=True, scene=scene.name)
+    except RuntimeError as error:
+        raise SplatelierError(f"Blender could not render {path.name}: {str(error).strip()}") from error

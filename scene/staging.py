@@ -11,6 +11,8 @@ from . import attributes
 from .modifiers import DISPLAY, MIX, find_modifier
 from .objects import is_splat
 
+_OUTLINES = ("WIRE", "BOUNDS")
+
 
 def stage(context: bpy.types.Context, for_render: bool) -> tuple[list[tuple[bpy.types.Object, Array]], Array]:
     """Each visible splat or instance of one with its matrix, and (n, 3, 3) triangles in the world."""
@@ -21,9 +23,10 @@ def stage(context: bpy.types.Context, for_render: bool) -> tuple[list[tuple[bpy.
         owner = (instance.parent if instance.is_instance else obj).original
         if for_render and (obj.original.hide_render or owner not in rendered):
             continue
+        is_solid = obj.visible_camera and owner.visible_camera if for_render else obj.display_type not in _OUTLINES
         if is_splat(obj.original):  # listed twice if Display makes a mesh of it
             places[obj.original.name_full, matrix.tobytes()] = obj.original, matrix
-        elif obj.type == "MESH" and (obj.visible_camera if for_render else obj.display_type not in ("WIRE", "BOUNDS")):
+        elif obj.type == "MESH" and is_solid:
             triangles.append(_triangles(obj.data, matrix.astype(np.float32)))
     missed = {obj for obj in rendered if is_splat(obj)} - {obj for obj, _ in places.values()}
     for obj in missed & set(context.view_layer.objects) if for_render else ():

@@ -1,19 +1,24 @@
 """Training in Blender."""
 
 import json
+import time
 from types import SimpleNamespace
 
 import bpy
 import numpy as np
 import pytest
 from PIL import Image
-from samples import psnr
+from samples import ball, psnr
 
 from splatelier.core.camera import FROM_OPENGL
+from splatelier.core.errors import SplatelierError
 from splatelier.core.files import user_folder
+from splatelier.core.render.occluders import mesh_depth
+from splatelier.core.splats import Splats
 from splatelier.operators import train
 from splatelier.scene.cameras import object_camera
-from splatelier.scene.objects import is_splat, original_splats
+from splatelier.scene.objects import is_splat, original_splats, select_only
+from splatelier.scene.photo_shoot import PhotoShoot
 
 ops = bpy.ops.splatelier
 SMALL = {"longest_side": 64, "steps": 200}
@@ -23,7 +28,6 @@ SMALL = {"longest_side": 64, "steps": 200}
 def cube():
     """A glowing red one, selected, above a floor."""
     bpy.ops.mesh.primitive_plane_add(size=100, location=(0, 0, -1))
-    bpy.context.active_object.visible_camera = False
     bpy.ops.mesh.primitive_cube_add(location=(5, 0, 0))
     material, scene = bpy.data.materials.new("Red"), bpy.context.scene
     material.use_nodes = True
@@ -44,7 +48,13 @@ def test_a_mesh_becomes_a_splat_to_paint(cube, exported, style_file, tmp_path):
     assert sorted(obj.name for obj in bpy.data.objects) == ["Cube", "Plane", "Splat"] and not bpy.data.cameras
     assert (render.resolution_x, render.film_transparent, render.image_settings.file_format) == (1920, False, "JPEG")
     frames = json.loads((tmp_path / "renders/transforms.json").read_text())["frames"]
-    assert min(frame["transform_matrix"][2][3] for frame in frames) > -1, "no view from under the floor"
+    assert min(frame["transform_matrix"][2][3] for frame in frames) < -2, "views from under the floor too"
+    for frame in frames:
+        depth, photo = (
+            np.load(tmp_path / "renders" / frame["depth_file_path"]),
+            tmp_path / "renders" / frame["file_path"],
+        )
+        assert np.mean((depth > 0) != (np.array(Image.open(photo))[..., 3] > 127)) < 0.02
     ops.stylize(style=str(style_file))
     assert exported().colours[:, 1].mean() > 0.2
     with pytest.raises(RuntimeError, match="not empty"):
@@ -52,7 +62,7 @@ def test_a_mesh_becomes_a_splat_to_paint(cube, exported, style_file, tmp_path):
 
 
 def test_the_users_cameras_make_a_capture_whose_cameras_come_back(cube, tmp_path):
-    scene = bpy.context.scene
+    scene, bpy.data.objects["Plane"].visible_camera = bpy.context.scene, False
     for angle in (0, 0.5, 1, 1.5):
         bpy.ops.object.camera_add(location=(5 + 8 * np.sin(angle), -8 * np.cos(angle), 0), rotation=(1.57, 0, angle))
         bpy.context.active_object.data.shift_x, bpy.context.active_object.data.shift_y = 0.1, -0.05
@@ -95,3 +105,85 @@ def test_a_bad_capture_leaves_the_scene_alone(tmp_path):
     with pytest.raises(RuntimeError, match="no visible mesh"):
         ops.train(source="objects")
     assert not bpy.data.objects
+
+
+def photographed(folder, views=3):
+    """Each view's RGBA picture and depth."""
+    shoot = PhotoShoot(bpy.context, views, 32, folder)
+    try:
+        shoot.poll(None)
+    finally:
+        shoot.cancel()
+    return [
+        (np.array(Image.open(folder / name)) / 255, mesh_depth(shoot.result["triangles"], camera))
+        for name, camera in shoot.result["cameras"].items()
+    ]
+
+
+@pytest.mark.parametrize("engine", ["CYCLES", "BLENDER_EEVEE", "BLENDER_WORKBENCH"])
+def test_only_the_selected_instance_is_seen(cube, load, tmp_path, engine):
+    """Its source, other instances, a splat and the floor all stand in the picture."""
+    scene, collection = bpy.context.scene, bpy.data.collections.new("Source")
+    scene.collection.children.link(collection)
+    scene.collection.objects.unlink(cube)
+    collection.objects.link(cube)
+    load(ball(300)).location = (5, 2.1, 2)
+    bpy.data.collections.new("Other").objects.link(cube.copy())
+    for name, place in (("Other", (2.1, 2.1, 0)), ("Source", (0, 4.2, 0)), ("Source", (0, 2.1, 0))):
+        bpy.ops.object.collection_instance_add(collection=name, location=place)
+    select_only(bpy.context, [bpy.context.active_object])
+    scene.render.engine = "BLENDER_EEVEE_NEXT" if engine == "BLENDER_EEVEE" and bpy.app.version < (5, 0) else engine
+    scene.eevee.taa_render_samples = 2
+    for picture, depth in photographed(tmp_path, views=2):
+        assert 0.25 < np.isfinite(depth).mean() < 0.6 and depth[np.isfinite(depth)].max() < 6.2
+        assert np.mean(np.isfinite(depth) != (picture[..., 3] > 0.5)) < 0.04
+    assert cube.visible_camera and cube.users_collection == (collection,) and not bpy.data.cameras
+
+
+def test_the_rest_lights_the_subject_but_an_earlier_splat_of_it_does_not(cube, load, tmp_path):
+    cube.scale = (10, 10, 10)  # a glowing red room
+    earlier = ball(1000)
+    load(Splats.plain(earlier.means * 1.05, earlier.scales, (1, 0, 0, 0), 1, (0, 1, 0))).location = (5, 0, 3)
+    bpy.ops.mesh.primitive_uv_sphere_add(location=(5, 0, 3))
+    bpy.context.scene.cycles.samples = 2**20  # which would take hours
+    for picture, _ in photographed(tmp_path):
+        red, green, _, alpha = picture[16, 16]
+        assert red > 0.6 and green < 0.1 and alpha == 1 and picture[0, 0, 3] == 0
+
+
+@pytest.mark.parametrize("painted", [False, True])
+def test_relative_and_unsaved_textures_are_rendered(cube, tmp_path, painted):
+    Image.new("RGB", (4, 4), (0, 0, 200)).save(tmp_path / "blue.png")
+    tree = cube.active_material.node_tree
+    texture = tree.nodes.new("ShaderNodeTexImage")
+    texture.image = image = bpy.data.images.load(str(tmp_path / "blue.png"))
+    tree.links.new(texture.outputs[0], tree.nodes["Material Output"].inputs[0])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    image.filepath = "//blue.png"
+    if painted:
+        image.pixels = (0, 0.5, 0, 1) * 16
+    expected = (0, 0.5, 0, 1) if painted else (0, 0, 200 / 255, 1)
+    np.testing.assert_allclose(photographed(tmp_path, views=1)[0][0][16, 16], expected, atol=0.02)
+    assert (image.filepath, image.is_dirty, image.packed_file) == ("//blue.png", painted, None)
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "orphaned", "crashed"])
+def test_a_long_render_holds_nothing_up_and_ends_at_once(cube, tmp_path, monkeypatch, ending):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    bpy.context.scene.cycles.samples = 32
+    shoot = PhotoShoot(bpy.context, 60, 1080, tmp_path)
+    try:
+        while shoot.message != "Rendering view 1 of 60":
+            assert not shoot.poll(0.05)
+        time.sleep(0.3)
+        if ending == "crashed":
+            shoot.process.kill()
+            with pytest.raises(SplatelierError, match="The Blender that was rendering stopped"):
+                shoot.poll(None)
+            return
+        shoot.cancel() if ending == "cancelled" else shoot.process.stdin.close()  # as its parent's death does
+        shoot.process.wait(2)
+        assert not list(temporary.iterdir()) and not (tmp_path / "images/0000.png").exists()
+    finally:
+        shoot.cancel()

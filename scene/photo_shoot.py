@@ -1,0 +1,90 @@
+"""A background Blender that photographs a copy of the scene, so that the window stays free and the scene untouched."""
+
+import contextlib
+import json
+import queue
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import SplatelierError
+from ..core.jobs.engine import child_options
+from ..core.jobs.messages import decode
+from .scene_copy import save_copy
+
+_SCRIPT = Path(__file__).with_name("photo_script.py")
+_ORDER, _MARK = "order.json", b"splatelier:"  # as in the script
+
+
+class PhotoShoot:
+    """It is polled like an engine's Ticket, and `result` is that of photo_rig.photograph. Cancel it to clear up."""
+
+    def __init__(self, context: bpy.types.Context, views: int | None, longest_side: int, folder: Path) -> None:
+        self.fraction, self.message = 0.0, "Starting to render"
+        self.result: Any = None
+        self._inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._work = Path(tempfile.mkdtemp(prefix="splatelier-"))
+        try:
+            order = {
+                "copy": save_copy(context, self._work),
+                "selected": [obj.name_full for obj in context.view_layer.objects if obj and obj.select_get()],
+                "views": views,
+                "longest_side": longest_side,
+                "folder": str(folder),
+                "import_path": sys.path,
+            }
+            (self._work / _ORDER).write_text(json.dumps(order))
+            self.process = _start(self._work, context.scene.render.engine)
+        except BaseException as error:
+            shutil.rmtree(self._work, ignore_errors=True)
+            if isinstance(error, OSError):
+                raise SplatelierError(f"Cannot start a background Blender to render: {error}") from error
+            raise
+        threading.Thread(target=self._receive, daemon=True).start()
+
+    def poll(self, timeout: float | None = 0) -> bool:
+        with contextlib.suppress(queue.Empty):
+            while self.result is None:
+                message = self._inbox.get(timeout=timeout)
+                if "error" in message:
+                    raise SplatelierError(message["error"])
+                self.fraction, self.message, self.result = *message["progress"], message.get("result")
+        return self.result is not None
+
+    def cancel(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.process.stdin.close()  # type: ignore[union-attr]
+        shutil.rmtree(self._work, ignore_errors=True)
+
+    def _receive(self) -> None:
+        """On a thread, which never touches Blender's data."""
+        cause = "it may have run out of memory"
+        with self.process.stdout as lines, contextlib.suppress(OSError, ValueError):  # type: ignore[union-attr]
+            for line in lines:
+                if line.startswith(_MARK):
+                    self._inbox.put(decode(line.removeprefix(_MARK), self._work))
+                elif b"error" in line.lower() and b"EGL" not in line:  # working EGL drivers log errors too
+                    cause = line.decode(errors="replace").strip()
+        self._inbox.put({"error": f"The Blender that was rendering stopped (exit code {self.process.wait()}): {cause}"})
+
+
+def _start(work: Path, engine: str) -> subprocess.Popen[bytes]:
+    options = child_options(bpy.app.binary_path or sys.executable)
+    options["env"] |= dict.fromkeys(("TMPDIR", "TEMP"), str(work))  # it ends too abruptly to clear up
+    if not bpy.app.binary_path:
+        command = [sys.executable, "-P"]
+    elif engine.startswith(("CYCLES", "BLENDER_")):
+        # Blender matches the installed wheels to the add-ons that it starts with, so it must not find the user's.
+        options["env"]["BLENDER_USER_EXTENSIONS"] = str(work)
+        command = [bpy.app.binary_path, "--background", "--factory-startup", "--python-exit-code", "1", "--python"]
+    else:  # an add-on's engine
+        command = [bpy.app.binary_path, "--background", "--python-exit-code", "1", "--python"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen([*command, str(_SCRIPT), "--", str(work)], **pipes, **options)
