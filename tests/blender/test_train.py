@@ -13,12 +13,13 @@ from samples import ball, psnr
 from splatelier.core.camera import FROM_OPENGL
 from splatelier.core.errors import SplatelierError
 from splatelier.core.files import user_folder
-from splatelier.core.render.occluders import mesh_depth
 from splatelier.core.splats import Splats
 from splatelier.operators import train
 from splatelier.scene.cameras import object_camera
+from splatelier.scene.engine_access import engine as shared_engine
 from splatelier.scene.objects import is_splat, original_splats, select_only
 from splatelier.scene.photo_shoot import PhotoShoot
+from splatelier.scene.scene_copy import open_copy, save_copy
 
 ops = bpy.ops.splatelier
 SMALL = {"longest_side": 64, "steps": 200}
@@ -114,9 +115,10 @@ def photographed(folder, views=3):
         shoot.poll(None)
     finally:
         shoot.cancel()
+    shared_engine().submit("training.describe", folder=str(folder), **shoot.result).wait()
     return [
-        (np.array(Image.open(folder / name)) / 255, mesh_depth(shoot.result["triangles"], camera))
-        for name, camera in shoot.result["cameras"].items()
+        (np.array(Image.open(folder / f"images/{view:04}.png")) / 255, np.load(folder / f"depth/{view:04}.npy"))
+        for view in range(len(shoot.result["cameras"]))
     ]
 
 
@@ -135,9 +137,19 @@ def test_only_the_selected_instance_is_seen(cube, load, tmp_path, engine):
     scene.render.engine = "BLENDER_EEVEE_NEXT" if engine == "BLENDER_EEVEE" and bpy.app.version < (5, 0) else engine
     scene.eevee.taa_render_samples = 2
     for picture, depth in photographed(tmp_path, views=2):
-        assert 0.25 < np.isfinite(depth).mean() < 0.6 and depth[np.isfinite(depth)].max() < 6.2
-        assert np.mean(np.isfinite(depth) != (picture[..., 3] > 0.5)) < 0.04
+        assert 0.25 < (depth > 0).mean() < 0.6 and depth.max() < 6.2
+        assert np.mean((depth > 0) != (picture[..., 3] > 0.5)) < 0.04
     assert cube.visible_camera and cube.users_collection == (collection,) and not bpy.data.cameras
+
+
+def test_each_of_the_users_cameras_sees_a_splat_face_on(load, tmp_path):
+    load(Splats.plain([[0, 0, 0]], (0.5, 0.49, 0.48), (1, 0, 0, 0), 0.99, 1))
+    scene = bpy.context.scene
+    scene.render.engine, scene.cycles.use_denoising = "CYCLES", False
+    for angle in (0, np.pi / 2, 2.5):
+        bpy.ops.object.camera_add(location=(8 * np.sin(angle), -8 * np.cos(angle), 0), rotation=(np.pi / 2, 0, angle))
+    areas = [picture[..., 3].sum() for picture, _ in photographed(tmp_path, views=None)]
+    assert min(areas) > 0.85 * max(areas) > 30
 
 
 def test_the_rest_lights_the_subject_but_an_earlier_splat_of_it_does_not(cube, load, tmp_path):
@@ -187,3 +199,16 @@ def test_a_long_render_holds_nothing_up_and_ends_at_once(cube, tmp_path, monkeyp
         assert not list(temporary.iterdir()) and not (tmp_path / "images/0000.png").exists()
     finally:
         shoot.cancel()
+
+
+def test_cycles_preferences_that_were_never_saved_reach_the_copy(cube, tmp_path):
+    cycles = bpy.context.preferences.addons["cycles"].preferences
+    device = cycles.devices.add()
+    device.id, device.use, cycles.peer_memory = "a card", False, True
+    copy = json.loads(json.dumps(save_copy(bpy.context, tmp_path)))
+    device.use, cycles.peer_memory = True, False
+    open_copy(tmp_path, copy)
+    restored = cycles.peer_memory, cycles.devices[-1].use
+    cycles.devices.remove(len(cycles.devices) - 1)
+    cycles.peer_memory = False
+    assert restored == (True, False)
