@@ -10,12 +10,12 @@ from .file_info import meta_of
 from .materials import COLOUR, OFFSET, splat_material
 from .modifiers import DISPLAY, find_modifier, new_input, own_modifier
 from .nodes import Socket, Tree
-from .projection import REACH, Projection
+from .projection import REACH, projected
 
 NATIVE = bpy.app.version >= (5, 3)
 AS_POINTS, PERCENTAGE, LIT = "Points", "Percentage", "Lit"
 _BUILT_NATIVE, _BUILT_REVISION = "splatelier_native", "splatelier_revision"
-_REVISION = 1  # raise it with each change to the tree, so that saved files get the change
+_REVISION = 1  # raise it with each change to this tree or the projection's, so that saved files get the change
 _MOST_GAUSSIANS = 500_000  # without native splats, a larger scene starts as points
 
 
@@ -112,15 +112,14 @@ def _points(tree: Tree, splats: Socket) -> Socket:
 
 def _soft_quads(tree: Tree, splats: Socket, in_viewport: Socket, obj: bpy.types.Object) -> Socket:
     """Each splat as the scene's camera sees it. Nodes do not know the viewport's eye, so there the quads lie flat."""
-    view, flat = Projection(tree), _longest_axes(tree)
-    terms = basis(*tree.xyz(view.ray))[: harmonic_count(obj.data)]
-    sheen = sum((tree.attribute(f"{HARMONIC}{k}", "FLOAT_VECTOR") * term for k, term in enumerate(terms)), 0.0)
+    flat = _longest_axes(tree)
     # An antialiased splat fades as it is widened, which Blender's pixel filter does by itself.
-    sides = view.sides(flat, dilated=not meta_of(obj).get("antialiased"))
-    facing = _quads(tree, _coloured(tree, splats, sheen), *sides)
-    return tree.switch(
-        "GEOMETRY", (1 - in_viewport) * view.has_camera, _quads(tree, _coloured(tree, splats), *flat), facing
-    )
+    view = projected(tree, flat, dilated=not meta_of(obj).get("antialiased"), revision=_REVISION)
+    terms = basis(*tree.xyz(view["Ray"]))[: harmonic_count(obj.data)]
+    sheen = sum((tree.attribute(f"{HARMONIC}{k}", "FLOAT_VECTOR") * term for k, term in enumerate(terms)), 0.0)
+    facing = _quads(tree, _coloured(tree, splats, sheen), view["First"], view["Second"])
+    lying = _quads(tree, _coloured(tree, splats), *flat)
+    return tree.switch("GEOMETRY", (1 - in_viewport) * view["Has Camera"], lying, facing)
 
 
 def _longest_axes(tree: Tree) -> list[Socket]:

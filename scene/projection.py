@@ -13,6 +13,7 @@ REACH = 2.8  # a quad's half side, in standard deviations
 _DILATION = 0.3  # square pixels added to every ellipse
 _MARGIN = 0.15  # slopes are clamped this share of the picture beyond each edge
 _PANORAMIC = 2  # Camera.type as a driver reads it; the custom type comes after
+_BUILT_REVISION = "splatelier_projection"
 
 
 @dataclass
@@ -32,7 +33,33 @@ class _Extent:
     pixel: Socket
 
 
-class Projection:
+def projected(tree: Tree, unseen: list[Socket], dilated: bool, revision: int) -> Socket:
+    """A node whose outputs are "First" and "Second" (see `_Projection.sides`), "Ray" and "Has Camera".
+
+    All splats share its group, since a tree twice as large takes about four times as long to build.
+    """
+    found = (one for one in bpy.data.node_groups if one.get(_BUILT_REVISION) == revision and not one.library)
+    group = next(found, None) or _build_group(revision)
+    return tree.node("GeometryNodeGroup", *unseen, _DILATION * dilated, node_tree=group)
+
+
+def _build_group(revision: int) -> bpy.types.GeometryNodeTree:
+    group = bpy.data.node_groups.new("Splat Projection", "GeometryNodeTree")
+    for side, last in (("INPUT", {"Dilation": "Float"}), ("OUTPUT", {"Ray": "Vector", "Has Camera": "Float"})):
+        for name, kind in ({"First": "Vector", "Second": "Vector"} | last).items():
+            group.interface.new_socket(name, in_out=side, socket_type=f"NodeSocket{kind}")
+    tree = Tree(group)
+    inputs, view = tree.node("NodeGroupInput"), _Projection(tree)
+    first, second = view.sides([inputs["First"], inputs["Second"]], inputs["Dilation"])
+    tree.finish("NodeGroupOutput", first)
+    output = next(node for node in group.nodes if node.type == "GROUP_OUTPUT")
+    for socket, value in zip(output.inputs[1:4], (second, view.ray, view.has_camera), strict=True):
+        tree.feed(socket, value)
+    group[_BUILT_REVISION] = revision
+    return group
+
+
+class _Projection:
     """Fields on the splats, in the object's space. A panorama sees each splat on an optical axis of its own."""
 
     def __init__(self, tree: Tree) -> None:
@@ -49,14 +76,13 @@ class Projection:
         self._w = tree.switch("FLOAT", self._perspective, 1, self._depth)
         self.ray = tree.math("NORMALIZE", tree.switch("VECTOR", self._perspective, self._forward.step, self._offset))
 
-    def sides(self, unseen: list[Socket], dilated: bool) -> list[Socket]:
+    def sides(self, unseen: list[Socket], dilation: Socket) -> list[Socket]:
         """Two sides of one standard deviation: of the ellipse that the camera sees, else `unseen`, for reflections."""
         tree, (right, up) = self._tree, self._across
         rows = [self._jacobian_row(axis, extent) for axis, extent in zip(self._across, self._extents, strict=True)]
         xx, xy, yy = self._dot(rows[0], rows[0]), self._dot(*rows), self._dot(rows[1], rows[1])
-        if dilated:
-            pixel_x, pixel_y = (extent.pixel * self._w for extent in self._extents)
-            xx, yy = xx + _DILATION * pixel_x * pixel_x, yy + _DILATION * pixel_y * pixel_y
+        pixel_x, pixel_y = (extent.pixel * self._w for extent in self._extents)
+        xx, yy = xx + dilation * pixel_x * pixel_x, yy + dilation * pixel_y * pixel_y
         # The columns of the covariance's Cholesky factor. Lying at the centre's depth, quads are hit in sorted order.
         width, height = tree.math("SQRT", xx), tree.math("SQRT", yy)
         shear = xy / width
@@ -136,7 +162,7 @@ def _scene_value(tree: Tree, path: str) -> Socket:
     """A property of the scene that no node reads, or 0. Its driver runs no Python, so an untrusted file renders too."""
     value: Socket = tree.node("ShaderNodeValue", label=path)
     driver: bpy.types.Driver = value.output.driver_add("default_value").driver
-    driver.type, variable = "SUM", driver.variables[0] if driver.variables else driver.variables.new()
+    driver.type, variable = "SUM", driver.variables.new()
     variable.type = "CONTEXT_PROP"
     target = variable.targets[0]
     target.context_property, target.data_path, target.use_fallback_value = "ACTIVE_SCENE", path, True
