@@ -54,7 +54,7 @@ class PhotoShoot:
                 message = self._inbox.get(timeout=timeout)
                 if "error" in message:
                     raise SplatelierError(message["error"])
-                self.fraction, self.message, self.result = *message["progress"], message.get("result")
+                (self.fraction, self.message), self.result = message["progress"], message.get("result")
         return self.result is not None
 
     def cancel(self) -> None:
@@ -86,5 +86,5 @@ def _start(work: Path, engine: str) -> subprocess.Popen[bytes]:
         command = [bpy.app.binary_path, "--background", "--factory-startup", "--python-exit-code", "1", "--python"]
     else:  # an add-on's engine
         command = [bpy.app.binary_path, "--background", "--python-exit-code", "1", "--python"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen([*command, str(_SCRIPT), "--", str(work)], **pipes, **options)
+    options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen([*command, str(_SCRIPT), "--", str(work)], **options)
