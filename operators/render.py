@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Generator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ from ..scene.objects import SplatReference, original_splats, present_splats, sho
 from ..scene.outputs import check_outputs
 from ..scene.pictures import set_image, show_image
 from ..scene.settings import overwrite_property, path_property, properties_of, settings_from
-from ..scene.staging import may_change_with_time, stage
+from ..scene.staging import as_rendered, may_change_with_time, stage
 from ..scene.viewing import use_true_colour
 from .base import SAVES_A_FILE, Job, OnSplat, Operator, Pending, Steps, path_of
 
@@ -43,16 +44,6 @@ _VIEWS = [
     ("CAMERA", "Camera", "The scene's camera; with none, a view of the whole subject"),
     ("VIEWPORT", "View", "What the 3D viewport shows"),
 ]
-
-
-def _subject(context: bpy.types.Context) -> Splats:
-    """A thinned copy of the scene's splats in the world, to aim a camera by."""
-    places = stage(context, for_render=False)[0]
-    if not places:
-        raise SplatelierError("There is no visible splat to render")
-    parts = [(original_splats(obj, bare=True), matrix) for obj, matrix in places]
-    subject = join([transformed(splats[:: 1 + len(splats) // 20_000], matrix) for splats, matrix in parts])
-    return replace(subject, meta={"up": "+Z"})
 
 
 class Rendering(Job):
@@ -69,21 +60,36 @@ class Rendering(Job):
             return camera
         if context.scene.camera:
             return object_camera(context, context.scene.camera)
-        return framed(_subject(context), 35, *render_size(context.scene), turning=turning)
+        return framed(self.subject_splats(), 35, *render_size(context.scene), turning=turning)
+
+    def shown_objects(self) -> AbstractContextManager[None]:
+        return as_rendered(bpy.context) if self.view == "CAMERA" else nullcontext()
+
+    def subject_splats(self) -> Splats:
+        """A thinned copy of the scene's splats in the world, to aim a camera by."""
+        with self.shown_objects():
+            places = stage(bpy.context, for_render=self.view == "CAMERA")[0]
+        if not places:
+            raise SplatelierError("There is no visible splat to render")
+        parts = [(original_splats(obj, bare=True), matrix) for obj, matrix in places]
+        subject = join([transformed(splats[:: 1 + len(splats) // 20_000], matrix) for splats, matrix in parts])
+        return replace(subject, meta={"up": "+Z"})
 
     def settings(self) -> RenderSettings:
         return settings_from(RenderSettings, bpy.context.scene.splatelier.render, self)
 
     def submit(self, camera: Camera, path: Path | str, sent: set[str], is_last: bool = True) -> Pending:
         """`sent` names the splats that the engine holds from earlier frames."""
-        places, triangles = stage(bpy.context, for_render=self.view == "CAMERA")
+        with self.shown_objects():
+            places, triangles = stage(bpy.context, for_render=self.view == "CAMERA")
+            unsent = {obj for obj, _ in places if obj.name_full not in sent}
+            changed = {obj.name_full: shown_splats(bpy.context, obj) for obj in unsent}
         if not places and not sent and is_last:
             raise SplatelierError("There is no visible splat to render")
-        changed = {obj.name_full: obj for obj, _ in places if obj.name_full not in sent}
         sent.update(changed)
         return engine().submit(
             "render",
-            changed={name: shown_splats(bpy.context, obj) for name, obj in changed.items()},
+            changed=changed,
             places=[(obj.name_full, matrix) for obj, matrix in places],
             triangles=triangles,
             camera=camera,
@@ -171,7 +177,7 @@ class RenderToFile(Rendering):
         scene, sent, cameras = bpy.context.scene, set[str](), list[Camera]()
         current, numbers = scene.frame_current, self._numbers()
         if self.motion == "TURNTABLE":
-            pivot = centre_of(subject_points(_subject(bpy.context)))
+            pivot = centre_of(subject_points(self.subject_splats()))
             cameras = orbit(self.camera(turning=True), pivot, np.array([0, 0, 1]), len(numbers))
         try:
             for index, number in enumerate(numbers):

@@ -1,15 +1,17 @@
 """What a preview draws: the scene's splats where they stand, and the triangles that hide them."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import bpy
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.errors import note
 from . import attributes
 from .modifiers import DISPLAY, MIX, find_modifier
 from .objects import is_splat
+
+_OUTLINES = ("WIRE", "BOUNDS")
 
 
 def stage(context: bpy.types.Context, for_render: bool) -> tuple[list[tuple[bpy.types.Object, Array]], Array]:
@@ -21,14 +23,38 @@ def stage(context: bpy.types.Context, for_render: bool) -> tuple[list[tuple[bpy.
         owner = (instance.parent if instance.is_instance else obj).original
         if for_render and (obj.original.hide_render or owner not in rendered):
             continue
+        is_solid = obj.visible_camera and owner.visible_camera if for_render else obj.display_type not in _OUTLINES
         if is_splat(obj.original):  # listed twice if Display makes a mesh of it
             places[obj.original.name_full, matrix.tobytes()] = obj.original, matrix
-        elif obj.type == "MESH" and (obj.visible_camera if for_render else obj.display_type not in ("WIRE", "BOUNDS")):
+        elif obj.type == "MESH" and is_solid:
             triangles.append(_triangles(obj.data, matrix.astype(np.float32)))
-    missed = {obj for obj in rendered if is_splat(obj)} - {obj for obj, _ in places.values()}
-    for obj in missed & set(context.view_layer.objects) if for_render else ():
-        note(f"{obj.name} is hidden in the viewport, so it is left out of the preview")
     return list(places.values()), np.concatenate(triangles)
+
+
+@contextmanager
+def as_rendered(context: bpy.types.Context) -> Iterator[None]:
+    """Show what only the viewport hides, since Blender evaluates nothing else for us."""
+
+    def show(owner: bpy.types.Object | bpy.types.Collection | bpy.types.LayerCollection) -> None:
+        if owner.hide_viewport and not owner.id_data.library:
+            undo.callback(setattr, owner, "hide_viewport", True)
+            owner.hide_viewport = False
+
+    def show_within(layer: bpy.types.LayerCollection) -> None:
+        for child in layer.children:
+            if not (child.exclude or child.collection.hide_render):
+                show(child.collection)
+                show(child)
+                show_within(child)
+
+    with ExitStack() as undo:
+        show_within(context.view_layer.layer_collection)
+        for obj in set(_rendered_objects(context.scene.collection)) & set(context.view_layer.objects):
+            show(obj)
+            if obj.hide_get():
+                undo.callback(obj.hide_set, True)
+                obj.hide_set(False)
+        yield
 
 
 def _rendered_objects(collection: bpy.types.Collection) -> Iterator[bpy.types.Object]:

@@ -11,7 +11,7 @@ def show_in_colour(context: bpy.types.Context) -> None:
     """Before native splats, only materials can show a splat's colours, and Cycles must see through many quads."""
     see_through_splats(context.scene)
     for space in () if NATIVE else _viewports(context):
-        if space.shading.type == "SOLID":
+        if space.shading.type == "SOLID" and context.scene.render.engine != "BLENDER_WORKBENCH":  # which has no other
             space.shading.type = "MATERIAL"
 
 
