@@ -13,7 +13,7 @@ from measure import SCENES, heading, row, run_and_exit
 from PIL import Image
 
 import splatelier
-from splatelier.core.arrays import Array
+from splatelier.core.support.arrays import Array
 
 # The file's up axis, the lens in millimetres, the eye and the target.
 SHOTS = {

@@ -15,7 +15,7 @@ from measure import SCENES, SHARED, SPLATELIER, STYLES, heading, process, row, s
 from splatelier.core.camera import Camera
 from splatelier.core.errors import notes_to
 from splatelier.core.formats import read_splats, write_splats
-from splatelier.core.splats import join
+from splatelier.core.joining import join
 
 PAPERS_YARDSTICKS = {"brooch": 32, "showroom": 240}  # from ../shared/bench/README.md
 
@@ -38,7 +38,7 @@ def scene_file(name: str, work: Path) -> Path:
 def random_li_network(folder: Path) -> Path:
     import torch
 
-    from splatelier.core.stylize.li_network import FILES
+    from splatelier.core.stylize.networks.li import FILES
 
     for name, shapes in FILES.items():
         state = {

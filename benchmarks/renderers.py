@@ -9,16 +9,16 @@ from measure import CAPTURES, heading, row, seconds
 from PIL import Image
 from training import DOWNSCALES, trained
 
-from splatelier.core.arrays import Array
 from splatelier.core.camera import Camera
 from splatelier.core.captures import read_capture
-from splatelier.core.captures.capture import View, eyes
+from splatelier.core.captures.capture import View, camera_centres
 from splatelier.core.formats import read_splats
-from splatelier.core.neighbours import neighbour_distances
+from splatelier.core.points.neighbours import neighbour_distances
 from splatelier.core.render.framing import orbit
 from splatelier.core.render.renderer import render
-from splatelier.core.rules import IMAGE_BASED, RENDERERS, SORTED, WEIGHTED_SUM
+from splatelier.core.renderers import IMAGE_BASED, RENDERERS, SORTED, WEIGHTED_SUM
 from splatelier.core.splats import Splats
+from splatelier.core.support.arrays import Array
 from splatelier.core.train.trainer import scene_distance
 
 STEPS = 3000
@@ -68,14 +68,14 @@ def _jittered(capture: Path, views: list[View], phases: Array) -> Path:
     shutil.copytree(CAPTURES / "plush/sparse", capture / "sparse", dirs_exist_ok=True, copy_function=shutil.copyfile)
     (capture / "images").mkdir(exist_ok=True)
     for view, gain in zip(views, gains, strict=True):
-        pixels = (np.asarray(Image.open(view.shot.photo)) * gain).clip(0, 255).round().astype(np.uint8)
-        Image.fromarray(pixels).save(capture / "images" / view.shot.name, quality=95)
+        pixels = (np.asarray(Image.open(view.frame.photo)) * gain).clip(0, 255).round().astype(np.uint8)
+        Image.fromarray(pixels).save(capture / "images" / view.frame.name, quality=95)
     return capture
 
 
 def exposure(folder: Path) -> None:
     """The gain drifts with the camera's place, once in eight gaps between cameras; or with the photo's number."""
-    places = eyes(views := read_capture(CAPTURES / "plush").views)
+    places = camera_centres(views := read_capture(CAPTURES / "plush").views)
     gap = np.median(neighbour_distances(places, 1))
     cases = ([SORTED], [IMAGE_BASED, "--no-exposure"], [IMAGE_BASED])
     heading("Jittered plush, a quarter of its size, 1,500 steps: PSNR (base alone)", *map(" ".join, cases))

@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from doors import analyze, doors
+from interfaces import analyze, interfaces
 from measure import yardstick
 from painting import batch, blender, formats, render, restyle, stylize
 from renderers import ablations, exposure, renderers
@@ -16,7 +16,7 @@ from training import peer, quality, scaling, schemes
 TABLES = {
     table.__name__: table
     for group in (
-        (stylize, restyle, batch, render, formats, blender, analyze, doors),
+        (stylize, restyle, batch, render, formats, blender, analyze, interfaces),
         (peer, quality, scaling, schemes, renderers, ablations, exposure),
     )
     for table in group

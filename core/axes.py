@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Array
 from .splats import Splats
+from .support.arrays import Array
 
 DEFAULT_UP = "-Y"  # COLMAP's frame, which most trainers keep
 

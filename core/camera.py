@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, unit
 from .errors import SplatelierError
 from .origin import translation
+from .support.arrays import Array, unit
 
 MAX_SIDE, MAX_PIXELS = 32_768, 150_000_000
 FROM_OPENGL = np.diag([1.0, -1, -1, 1])  # and back. Its cameras, like Blender's, look down -Z with Y up

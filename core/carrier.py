@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array
-from .fingerprint import fingerprint
 from .harmonics import to_dc
-from .rules import WEIGHTED_SUM, as_sorted, rule_of
+from .renderers import WEIGHTED_SUM, as_sorted, renderer_of
 from .splats import Splats
+from .support.arrays import Array
+from .support.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Carrier:
     children: Splats | None = None  # None: there are no discs
 
     @classmethod
-    def unrefined(cls, count: int) -> "Carrier":
+    def uncoated(cls, count: int) -> "Carrier":
         return cls(np.arange(count, dtype=np.int32))
 
     def __len__(self) -> int:
@@ -36,7 +36,7 @@ class Carrier:
 
     def painted(self, original: Splats, colours: Array, sheen: float = 0.0) -> Splats:
         """What the Mix modifier gives for one layer at full strength. `sheen` is the share of harmonics kept."""
-        original = original if rule_of(original) == WEIGHTED_SUM else as_sorted(original)
+        original = original if renderer_of(original) == WEIGHTED_SUM else as_sorted(original)
         faded = replace(original, harmonics=original.harmonics * np.float32(sheen) if sheen else original.harmonics[:0])
         if self.children is None:
             return replace(faded, dc=to_dc(colours))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array
+from .support.arrays import Array
 
 
 def to_linear(colour: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, floats, unit
+from .support.arrays import Array, floats, unit
 
 SH_0 = 0.28209479177387814
 MAX_DEGREE = 4

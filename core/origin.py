@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array
+from .support.arrays import Array
 
 # At 100 times a scene's size from zero, float32 steps by 1e-5 of that size: a tenth of its finest splats.
 _FAR_IN_SIZES = 100

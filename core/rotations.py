@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, floats, lengths, unit
+from .support.arrays import Array, floats, lengths, unit
 
 
 def normalised(quats: Array) -> Array:
@@ -42,7 +42,7 @@ def from_matrices(matrices: Array) -> Array:
     return floats(unit(rows[rows.diagonal().argmax(1), :, np.arange(len(matrices))]))
 
 
-def turned(quats: Array, turn: Array) -> Array:
-    """Each of `quats` followed by the one quaternion `turn`."""
-    w, x, y, z = turn
+def rotated(quats: Array, rotation: Array) -> Array:
+    """Each of `quats` followed by the one quaternion `rotation`."""
+    w, x, y, z = rotation
     return quats @ floats([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, floats, in_blocks
-from .errors import SplatelierError, note
 from .harmonics import COUNTS, to_colour, to_dc
 from .origin import is_far
-from .rules import IMAGE_BASED, WEIGHTED_SUM, as_sorted, rule_of
+from .support.arrays import Array, floats
+from .support.parallel import parallel_for
 
 MAX_SPLATS = 100_000_000
-_PER_POINT = ("means", "scales", "quats", "opacities", "dc")
+PER_POINT = ("means", "scales", "quats", "opacities", "dc")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +22,7 @@ class Splats:
     """float32 arrays in activated form. `origin + means` is in the coordinates of the file that they came from.
 
     `meta` holds JSON values: "antialiased" (bool), "up" (an axis such as "-Y", if the file names one),
-    "comments" (a PLY header's other lines), "origin" (of a georeferenced splat) and "renderer" (see rules.py).
+    "comments" (a PLY header's other lines), "origin" (of a georeferenced splat) and "renderer" (see renderers.py).
     """
 
     means: Array  # (n, 3)
@@ -57,7 +56,7 @@ class Splats:
         rows = np.arange(len(self))[selection]
         return replace(
             self,
-            **{name: getattr(self, name).take(rows, axis=0) for name in _PER_POINT},
+            **{name: getattr(self, name).take(rows, axis=0) for name in PER_POINT},
             harmonics=self.harmonics.take(rows, axis=1),
             extras={name: values[rows] for name, values in self.extras.items()},
         )
@@ -102,36 +101,8 @@ class Splats:
         return replace(self, harmonics=self.harmonics[:0], extras={})
 
     def finite_rows(self) -> Array:
-        finite, arrays = np.ones(len(self), bool), [*(getattr(self, name) for name in _PER_POINT), *self.harmonics]
-        clean = in_blocks(lambda index, _: np.isfinite(arrays[index]).all(), len(arrays), block=1)
+        finite, arrays = np.ones(len(self), bool), [*(getattr(self, name) for name in PER_POINT), *self.harmonics]
+        clean = parallel_for(lambda index, _: np.isfinite(arrays[index]).all(), len(arrays), block=1)
         for values in itertools.compress(arrays, np.logical_not(clean)):
             finite &= np.isfinite(values).reshape(len(self), -1).all(axis=1)
         return finite
-
-
-def join(parts: Sequence[Splats]) -> Splats:
-    """One splat of several. What a part lacks in harmonics or extras is zero; the first part's flags hold."""
-    if len(parts) == 1:
-        return parts[0]
-    if any(rule_of(part) == WEIGHTED_SUM for part in parts):
-        raise SplatelierError("A weighted-sum splat cannot be joined with others: convert it to sorted first")
-    if any(rule_of(part) == IMAGE_BASED for part in parts):
-        note("A joined splat has no photos, so the image-based one keeps only its base colours")
-    if not all(part.can_count_from(parts[0].origin) for part in parts):
-        raise SplatelierError("These splats lie too far apart to be joined: is only one of them georeferenced?")
-    parts = [as_sorted(part).rebased(parts[0].origin) for part in parts]
-    ends = np.cumsum([len(part) for part in parts])
-    harmonics = np.zeros((max(len(part.harmonics) for part in parts), ends[-1], 3), np.float32)
-    for part, end in zip(parts, ends, strict=True):
-        harmonics[: len(part.harmonics), end - len(part) : end] = part.harmonics
-    kinds = {name: values.dtype for part in parts for name, values in part.extras.items()}
-    return Splats(
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_POINT},
-        harmonics=harmonics,
-        extras={
-            name: np.concatenate([part.extras.get(name, np.zeros(len(part), kind)) for part in parts])
-            for name, kind in kinds.items()
-        },
-        meta=parts[0].meta,
-        sources=tuple(source for part in parts for source in part.sources),
-    )

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, floats, in_blocks, lengths
 from .harmonics import basis, transfer_matrix
 from .origin import translation
-from .rotations import from_matrices, to_matrices, turned
-from .rules import carried
+from .renderers import with_renderer_moved
+from .rotations import from_matrices, rotated, to_matrices
 from .splats import Splats
+from .support.arrays import Array, floats, lengths
+from .support.parallel import parallel_for
 
 _ROUNDING = 2e-6  # of a coordinate: some dozens of float32's steps
 _SEED_POINTS = 12  # three times what an affine map needs, so that points which were bent do not fit one
@@ -21,21 +22,23 @@ _MOST_GROUPS = 32  # bounds the search among bent points
 def transformed(splats: Splats, matrix: Array) -> Splats:
     """The splats mapped by a (4, 4) affine matrix, which may mirror, stretch or shear."""
     if not splats.origin.any():
-        return carried(splats, _mapped(splats, matrix), matrix)
+        return with_renderer_moved(splats, _mapped(splats, matrix), matrix)
     origin = matrix[:3] @ [*splats.origin, 1]
-    return carried(splats, _mapped(splats, translation(-matrix[:3, 3]) @ matrix).with_origin(origin), matrix)
+    return with_renderer_moved(
+        splats, _mapped(splats, translation(-matrix[:3, 3]) @ matrix).with_origin(origin), matrix
+    )
 
 
 def localized(splats: Splats, origin: Array) -> Splats:
     """In a frame whose zero is `origin`, for what knows only float32."""
     if not (origin.any() or splats.origin.any()):
         return splats
-    return carried(splats, splats.rebased(origin).with_origin(np.zeros(3)), translation(-origin))
+    return with_renderer_moved(splats, splats.rebased(origin).with_origin(np.zeros(3)), translation(-origin))
 
 
 def georeferenced(splats: Splats, origin: Array) -> Splats:
     """The inverse of `localized`."""
-    return carried(splats, splats.with_origin(origin), translation(origin)) if origin.any() else splats
+    return with_renderer_moved(splats, splats.with_origin(origin), translation(origin)) if origin.any() else splats
 
 
 def _mapped(splats: Splats, matrix: Array) -> Splats:
@@ -105,8 +108,10 @@ def flip_axes(splats: Splats, signs: Any) -> Splats:
 def _shapes(splats: Splats, linear: Array) -> tuple[Array, Array]:
     stretches = np.linalg.svd(linear, compute_uv=False)
     if stretches[2] > (1 - 1e-5) * stretches[0]:
-        turn = linear / np.cbrt(np.linalg.det(linear))  # a Gaussian is its own point reflection, so a mirror is a turn
-        return splats.scales * np.float32(stretches[1]), turned(splats.quats, from_matrices(turn[None])[0])
+        rotation = linear / np.cbrt(
+            np.linalg.det(linear)
+        )  # a Gaussian is its own point reflection, so a mirror is a turn
+        return splats.scales * np.float32(stretches[1]), rotated(splats.quats, from_matrices(rotation[None])[0])
 
     def decompose(start: int, stop: int) -> tuple[Array, Array]:
         axes, scales, _ = np.linalg.svd(
@@ -114,5 +119,5 @@ def _shapes(splats: Splats, linear: Array) -> tuple[Array, Array]:
         )
         return floats(scales), from_matrices(axes * np.linalg.det(axes)[:, None, None])
 
-    scales, quats = map(np.concatenate, zip(*in_blocks(decompose, len(splats)), strict=True))
+    scales, quats = map(np.concatenate, zip(*parallel_for(decompose, len(splats)), strict=True))
     return scales, quats

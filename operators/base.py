@@ -222,7 +222,7 @@ class Job(Operator):
 
 
 def _redraw() -> None:
-    """Only the panels: redrawing the viewport would take the processor from the engine."""
+    """Only the panels: redrawing the viewport would take the CPU from the engine."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions:

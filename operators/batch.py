@@ -11,9 +11,9 @@ import bpy
 from ..core.errors import SplatelierError
 from ..core.jobs.batch.blend_files import BLENDER, BLENDERS_PYTHON, MESSAGE
 from ..core.jobs.batch.settings import BatchSettings
-from ..core.jobs.engine import LAUNCH, child_options
-from ..core.jobs.flags import flags_of
-from ..core.jobs.messages import decode
+from ..core.jobs.cli.flags import flags_of
+from ..core.jobs.engine.messages import decode
+from ..core.jobs.processes import LAUNCH, child_options
 from ..scene.engine_access import required_python
 from ..scene.painted_file import save_painting
 from ..scene.settings import path_property, properties_of, settings_from

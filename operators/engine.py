@@ -6,9 +6,9 @@ import bpy
 from bpy.props import EnumProperty
 
 from ..core.errors import SplatelierError
-from ..core.jobs import installer
-from ..core.jobs.engine import Engine
-from ..core.storage import STORES
+from ..core.jobs.engine import installer
+from ..core.jobs.engine.client import Engine
+from ..core.support.storage import STORES
 from ..scene.engine_access import stop_engine
 from .base import Job, Operator, Steps
 
@@ -31,7 +31,7 @@ class InstallEngine(Job):
     def work(self) -> Steps:
         if not (installer.is_bundled(self.kind) or bpy.app.online_access):
             raise SplatelierError("The engine must be downloaded: turn on Allow Online Access in Preferences > System")
-        with installer.alone():
+        with installer.installation_lock():
             yield from self._install()
 
     def _install(self) -> Steps:
@@ -55,7 +55,7 @@ class RemoveEngine(Operator):
     bl_idname, bl_label, bl_options = "splatelier.remove_engine", "Remove Engine", set()
 
     def run(self, context: bpy.types.Context) -> None:
-        with installer.alone():
+        with installer.installation_lock():
             stop_engine()
             installer.remove()
 

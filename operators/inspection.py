@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, FloatProperty
 
 from ..core.analysis.settings import MAPS, PAGE, AnalysisSettings
 from ..core.errors import SplatelierError
-from ..core.storage import REPORTS
+from ..core.support.storage import REPORTS
 from ..core.transform import georeferenced
 from ..scene import attributes, inspection, layers
 from ..scene.engine_access import engine

@@ -13,6 +13,7 @@ from bpy.props import EnumProperty
 
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
+from ..core.joining import join
 from ..core.render.framing import centre_of, framed, orbit, subject_points
 from ..core.render.outputs import (
     STILLS,
@@ -24,8 +25,8 @@ from ..core.render.outputs import (
     numbered,
 )
 from ..core.render.settings import RenderSettings
-from ..core.rules import SORTED, WEIGHTED_SUM, rule_of
-from ..core.splats import Splats, join
+from ..core.renderers import SORTED, WEIGHTED_SUM, renderer_of
+from ..core.splats import Splats
 from ..core.train.settings import ConvertSettings
 from ..core.transform import transformed
 from ..scene.cameras import object_camera, render_size, viewport_camera
@@ -205,7 +206,7 @@ class ConvertRenderer(OnSplat, Job):
         reference, splats = SplatReference(obj := bpy.context.active_object), shown_splats(bpy.context, obj)
         settings, axis = settings_from(ConvertSettings, self), obj.splatelier.up_axis
         if settings.renderer == "keep":
-            settings = replace(settings, renderer=SORTED if rule_of(splats) == WEIGHTED_SUM else WEIGHTED_SUM)
+            settings = replace(settings, renderer=SORTED if renderer_of(splats) == WEIGHTED_SUM else WEIGHTED_SUM)
         splats = replace(splats, meta=splats.meta | {"up": splats_to_paint(obj).meta["up"]})
         fitted = yield engine().submit("training.convert", splats=splats, settings=settings)
         obj = reference.unchanged()

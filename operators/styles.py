@@ -6,8 +6,8 @@ import bpy
 from bpy.props import BoolProperty, IntProperty
 
 from ..core.errors import SplatelierError, note
+from ..core.render.contact_sheet import contact_sheet
 from ..core.render.outputs import check_picture_output, write_picture
-from ..core.render.sheet import contact_sheet
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import is_picture_name, read_style
 from ..scene.cameras import thumbnail_camera

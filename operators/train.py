@@ -12,11 +12,11 @@ from bpy.props import EnumProperty
 
 from ..core.axes import up_axis
 from ..core.errors import SplatelierError
-from ..core.files import make_folder
 from ..core.formats import check_holds, check_splat_output, write_splats
-from ..core.jobs.engine import Engine
-from ..core.rules import IMAGE_BASED
+from ..core.jobs.engine.client import Engine
+from ..core.renderers import IMAGE_BASED
 from ..core.splats import Splats
+from ..core.support.files import make_folder
 from ..core.train.settings import PRESETS, SourceSettings, TrainSettings
 from ..scene.cameras import add_cameras
 from ..scene.engine_access import required_python
@@ -109,7 +109,7 @@ def _train(engine: Engine) -> Generator[Pending, Any, dict[str, Any]]:
     Train.goes_on, so_far = True, None
     try:
         while Train.goes_on:
-            ticket = engine.submit("training.go_on", seconds=_PREVIEW_SECONDS)
+            ticket = engine.submit("training.train_for", seconds=_PREVIEW_SECONDS)
             ticket.fraction, ticket.message = Job.shown
             if so_far and not bpy.app.background:  # while the engine is already at work again
                 _show_preview(so_far)

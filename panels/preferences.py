@@ -3,8 +3,8 @@
 import bpy
 from bpy.props import StringProperty
 
-from ..core.jobs import installer
-from ..core.storage import STORES
+from ..core.jobs.engine import installer
+from ..core.support.storage import STORES
 from ..operators.base import Job
 from ..operators.engine import draw_install_buttons
 from ..scene.engine_access import ADDON, engine_python

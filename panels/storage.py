@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..core.storage import Store, describe_size
+from ..core.support.storage import Store, describe_size
 from ..operators.base import Job
 
 

@@ -3,7 +3,7 @@
 import bpy
 
 from ..core.axes import AXES
-from ..core.rules import IMAGE_BASED, SORTED, WEIGHTED_SUM
+from ..core.renderers import IMAGE_BASED, SORTED, WEIGHTED_SUM
 from ..operators.base import Job
 from ..scene.attributes import MARKED
 from ..scene.display import AS_POINTS, LIT, PERCENTAGE
@@ -65,19 +65,19 @@ class SPLATELIER_PT_render(SplatPanel, bpy.types.Panel):
 def _draw_renderer(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     obj, settings = context.active_object, context.scene.splatelier.render
     layout.prop(settings, "renderer")
-    if (rule := trained_for(obj)) != SORTED:
-        lines = [f"This splat is {rule}.", "The viewport and F12 only", "approximate it: use Render Preview."]
-        if rule == IMAGE_BASED and any(layer.made_with for layer in obj.splatelier.layers):
+    if (renderer := trained_for(obj)) != SORTED:
+        lines = [f"This splat is {renderer}.", "The viewport and F12 only", "approximate it: use Render Preview."]
+        if renderer == IMAGE_BASED and any(layer.made_with for layer in obj.splatelier.layers):
             lines = ["While paint shows, this splat", "is drawn without its photos."]
         column = layout.box().column(align=True)
         for index, line in enumerate(lines):
             column.label(text=line, icon="BLANK1" if index else "INFO")
-    if rule == IMAGE_BASED or settings.photos:
+    if renderer == IMAGE_BASED or settings.photos:
         layout.prop(settings, "photos", placeholder="Where they were")
     row = layout.row()
     row.enabled = not Job.waiting_for
     row.operator(
-        "splatelier.convert_renderer", text=f"Convert to {'Sorted' if rule == WEIGHTED_SUM else 'Weighted Sum'}"
+        "splatelier.convert_renderer", text=f"Convert to {'Sorted' if renderer == WEIGHTED_SUM else 'Weighted Sum'}"
     )
 
 

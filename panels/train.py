@@ -2,8 +2,8 @@
 
 import bpy
 
-from ..core.rules import IMAGE_BASED, WEIGHTED_SUM
-from ..core.storage import CHECKPOINTS
+from ..core.renderers import IMAGE_BASED, WEIGHTED_SUM
+from ..core.support.storage import CHECKPOINTS
 from ..core.train.settings import PRESETS
 from ..operators.base import Job
 from ..operators.engine import draw_install_buttons

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 from ..core.transform import affine_motions
 from . import attributes
 from .attributes import ANCHOR, ROTATION, SCALE

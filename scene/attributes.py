@@ -5,10 +5,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.harmonics import COUNTS
 from ..core.rotations import normalised
 from ..core.splats import Splats
+from ..core.support.arrays import Array
 
 BASE, HARMONIC, SCALE, ROTATION = "radiance:base", "radiance:sh_", "scale", "rotation"
 ID = "splat_id"

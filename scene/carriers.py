@@ -8,11 +8,12 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.carrier import Carrier
 from ..core.harmonics import to_dc
+from ..core.joining import join
 from ..core.origin import translation
-from ..core.splats import Splats, join
+from ..core.splats import Splats
+from ..core.support.arrays import Array
 from ..core.transform import transformed
 from . import attributes
 from .objects import own_data

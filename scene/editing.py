@@ -5,17 +5,17 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.axes import upright
 from ..core.errors import SplatelierError
 from ..core.render.framing import centre_of, subject_points
 from ..core.splats import Splats
+from ..core.support.arrays import Array
 from ..core.transform import georeferenced, transformed
 from . import attributes
 from .animation import is_animated
 from .file_info import origin_of
 from .modifiers import DISPLAY, find_modifier, switched_off
-from .objects import original_splats, own_data, selected_alone, shown_splats
+from .objects import only_selected, original_splats, own_data, shown_splats
 
 
 def splats_for_export(context: bpy.types.Context, obj: bpy.types.Object, up_axis: str) -> Splats:
@@ -35,7 +35,7 @@ def apply_transform(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     if is_animated(obj, "location", "rotation_", "scale", "delta_"):
         raise SplatelierError(f"The transform of {obj.name} is animated, so it would be applied twice")
     own_data(obj)
-    with selected_alone(context, obj):
+    with only_selected(context, obj):
         bpy.ops.object.transform_apply()
 
 
@@ -68,7 +68,7 @@ def remove_points(context: bpy.types.Context, obj: bpy.types.Object, doomed: Arr
     if doomed.all():
         raise SplatelierError("That would remove every splat")
     attributes.put(own_data(obj), attributes.SELECTION, "BOOLEAN", doomed)
-    with selected_alone(context, obj), switched_off(find_modifier(obj, DISPLAY)):
+    with only_selected(context, obj), switched_off(find_modifier(obj, DISPLAY)):
         bpy.ops.object.mode_set(mode="EDIT")
         bpy.ops.pointcloud.delete()
         bpy.ops.object.mode_set(mode="OBJECT")

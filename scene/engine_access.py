@@ -8,8 +8,8 @@ from importlib.util import find_spec
 import bpy
 
 from ..core.errors import SplatelierError
-from ..core.jobs import installer
-from ..core.jobs.engine import Engine
+from ..core.jobs.engine import installer
+from ..core.jobs.engine.client import Engine
 
 ADDON = __name__.removesuffix(".scene.engine_access")
 _PACKAGES = ("torch", "numba", "pykdtree", "safetensors", "psutil", "pycolmap", "sklearn")

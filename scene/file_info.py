@@ -9,9 +9,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.files import relative_to
-from ..core.rules import SORTED
+from ..core.renderers import SORTED
+from ..core.support.arrays import Array
+from ..core.support.files import relative_to
 
 
 @lru_cache(8)

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 from ..core.transform import transformed
 from . import attributes, snapshots
 from .anchors import anchored_count, current_anchors, motions, set_anchors

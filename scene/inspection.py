@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 
 from ..core.analysis.settings import MAPS
-from ..core.arrays import Array
 from ..core.errors import SplatelierError
+from ..core.support.arrays import Array
 from . import attributes
 from .attributes import INSPECTED, SHOWN_MAP
 from .display import build_display

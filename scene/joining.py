@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.arrays import Array, lengths
 from ..core.axes import upright
+from ..core.support.arrays import Array, lengths
 from . import attributes, snapshots
 from .anchors import anchored_count
 from .carriers import PAINT, CarrierPart, gather_carrier

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 import bpy.utils.previews
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 from .styles import set_preview
 
 _items: list[tuple[str, str, str, int, int]] = []  # Blender keeps no copy of an enum's strings

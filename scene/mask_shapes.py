@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 from .masks import mask_frame, shown_size
 from .modifiers import MIX, find_modifier, get_input, set_input
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 from . import attributes
 from .modifiers import MIX, find_modifier, get_input
 from .nodes import Socket, Tree, geometry_group

@@ -13,9 +13,9 @@ from numpy.lib.recfunctions import unstructured_to_structured
 
 from ..core.axes import nearest_axis, upright
 from ..core.errors import SplatelierError
-from ..core.fingerprint import fingerprint
 from ..core.formats import ply
 from ..core.splats import Splats
+from ..core.support.fingerprint import fingerprint
 from ..core.transform import localized
 from . import attributes
 from .anchors import set_anchors
@@ -98,7 +98,7 @@ def select_only(context: bpy.types.Context, objects: list[bpy.types.Object]) -> 
 
 
 @contextmanager
-def selected_alone(context: bpy.types.Context, obj: bpy.types.Object) -> Iterator[None]:
+def only_selected(context: bpy.types.Context, obj: bpy.types.Object) -> Iterator[None]:
     """For Blender's operators that act on all that is selected."""
     before = [one for one in context.view_layer.objects if one and one.select_get()]
     select_only(context, [obj])
@@ -111,7 +111,7 @@ def selected_alone(context: bpy.types.Context, obj: bpy.types.Object) -> Iterato
 def _convert_to_points(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     mesh = obj.data
     alone = {"active_object": obj, "object": obj, "selected_editable_objects": [obj], "selected_objects": [obj]}
-    with selected_alone(context, obj), context.temp_override(**alone):
+    with only_selected(context, obj), context.temp_override(**alone):
         bpy.ops.object.convert(target="POINTCLOUD")
     if mesh.users == 0:
         bpy.data.meshes.remove(mesh)

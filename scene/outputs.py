@@ -6,8 +6,8 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import overwritable_by
-from ..core.files import check_output
 from ..core.formats import is_splat_name, splat_name
+from ..core.support.files import check_output
 from .file_info import meta_of, sources_of
 from .objects import is_splat
 from .styles import source_of

@@ -2,12 +2,12 @@
 
 import bpy
 
-from ..core.arrays import Array
 from ..core.axes import up_axis
 from ..core.camera import Camera
 from ..core.carrier import Carrier
 from ..core.splats import Splats
 from ..core.stylize.recipe import Recipe
+from ..core.support.arrays import Array
 from .cameras import add_cameras
 from .carriers import set_carrier, set_paint
 from .layers import add_layer, record_recipe, refresh

@@ -7,11 +7,11 @@ from typing import Any
 import bpy
 from mathutils import Matrix, Vector
 
-from ..core.arrays import Array, lengths
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
 from ..core.harmonics import sphere_points
-from ..core.progress import Progress
+from ..core.support.arrays import Array, lengths
+from ..core.support.progress import Progress
 from .cameras import object_camera, render_size
 from .staging import stage
 from .subject import isolate_subject

@@ -33,7 +33,7 @@ def main(work: Path) -> None:
     order = json.loads((work / _ORDER).read_text())
     sys.path += [folder for folder in order["import_path"] if folder not in sys.path]  # the add-on's wheels
     runpy.run_path(str(Path(__file__).parents[1] / "core/jobs/launch.py"))["load_package"]()
-    watch = threading.Thread(target=_end_with, args=[_ours("core.jobs.console").private_input(), work], daemon=True)
+    watch = threading.Thread(target=_end_with, args=[_ours("core.jobs.cli.console").private_input(), work], daemon=True)
     watch.start()
 
     def send(**message: Any) -> None:

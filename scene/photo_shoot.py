@@ -14,8 +14,8 @@ from typing import Any
 import bpy
 
 from ..core.errors import SplatelierError
-from ..core.jobs.engine import child_options
-from ..core.jobs.messages import decode
+from ..core.jobs.engine.messages import decode
+from ..core.jobs.processes import child_options
 from .scene_copy import save_copy
 
 _SCRIPT = Path(__file__).with_name("photo_script.py")

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 
 
 def set_image(name: str, rgba: Array) -> bpy.types.Image:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 from .anchors import revision
 from .attributes import ANCHOR
 from .file_info import file_info

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.support.arrays import Array
 from . import attributes
 from .modifiers import DISPLAY, MIX, find_modifier
 from .objects import is_splat

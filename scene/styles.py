@@ -7,11 +7,11 @@ import bpy
 import numpy as np
 from PIL import Image
 
-from ..core.arrays import Array
 from ..core.colour import to_srgb
 from ..core.errors import SplatelierError
-from ..core.fingerprint import fingerprint
 from ..core.stylize.style_picture import read_style, reduced
+from ..core.support.arrays import Array
+from ..core.support.fingerprint import fingerprint
 
 _FINGERPRINT = "splatelier_style"
 _SOURCE = "splatelier_source"

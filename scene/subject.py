@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import bpy
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.errors import SplatelierError
+from ..core.support.arrays import Array
 from . import attributes
 from .objects import is_splat
 

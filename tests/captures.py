@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image
 from samples import ball
 
-from splatelier.core.arrays import floats
 from splatelier.core.camera import FROM_OPENGL, Camera
-from splatelier.core.files import write_json
 from splatelier.core.harmonics import to_dc
 from splatelier.core.render.outputs import to_bytes
 from splatelier.core.render.renderer import render
+from splatelier.core.support.arrays import floats
+from splatelier.core.support.files import write_json
 
 
 def speckled_ball():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from splatelier.core.formats import read_splats
-from splatelier.core.storage import CHECKPOINTS, POSES, REPORTS
+from splatelier.core.support.storage import CHECKPOINTS, POSES, REPORTS
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"

@@ -6,13 +6,13 @@ import numpy as np
 from PIL import Image
 from plyfile import PlyData, PlyElement
 
-from splatelier.core.arrays import floats, unit
 from splatelier.core.formats import write_splats
 from splatelier.core.harmonics import COUNTS, SH_0, sphere_points
-from splatelier.core.jobs.cli import main
+from splatelier.core.jobs.cli.main import main
+from splatelier.core.renderers import WEIGHTED_SUM, with_renderer
 from splatelier.core.rotations import to_matrices
-from splatelier.core.rules import WEIGHTED_SUM, with_rule
 from splatelier.core.splats import Splats
+from splatelier.core.support.arrays import floats, unit
 
 FAR = np.array([500_000.25, 4_000_000.125, 120.0])  # a place on a UTM grid
 
@@ -43,7 +43,7 @@ def weighted(splats, weight="linear"):
     factors = np.random.default_rng(3).normal(0, 0.3, (16, len(splats)))
     factors[0] += 1 / SH_0
     fixed = {"sigma": 6.0, "beta": 0.8, "background": 0.02, "centre": [0, 0, 0], "reach": 10.0}
-    return with_rule(splats, WEIGHTED_SUM, factors, weight=weight, **fixed)
+    return with_renderer(splats, WEIGHTED_SUM, factors, weight=weight, **fixed)
 
 
 def write_georeferenced(splats, path, text=False, origin=FAR):

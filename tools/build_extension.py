@@ -19,7 +19,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from splatelier.core.jobs.installer import PINS, torch_index
+from splatelier.core.jobs.engine.installer import PINS, torch_index
 
 ROOT = Path(__file__).resolve().parents[1]
 CONTENTS = ("__init__.py", "LICENSE", "README.md", "core", "scene", "operators", "panels")

@@ -12,7 +12,7 @@ from PIL import Image
 
 import splatelier
 from splatelier.core.formats import write_splats
-from splatelier.core.render.sheet import contact_sheet
+from splatelier.core.render.contact_sheet import contact_sheet
 
 SIZE = 640
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw
 
-from splatelier.core.arrays import Array, lengths, unit
 from splatelier.core.axes import DEFAULT_UP, upright
+from splatelier.core.joining import join
 from splatelier.core.rotations import from_matrices
-from splatelier.core.splats import Splats, join
+from splatelier.core.splats import Splats
+from splatelier.core.support.arrays import Array, lengths, unit
 
 Patch = Callable[[Array, Array], Array]  # (u, v) in 0..1 -> (n, 3)
 _SPACING = 0.011

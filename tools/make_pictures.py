@@ -14,20 +14,20 @@ import numpy as np
 from demo_assets import still_life
 from PIL import Image, ImageOps
 
-from splatelier.core.arrays import Array, floats, unit
 from splatelier.core.camera import Camera
 from splatelier.core.captures import read_capture
 from splatelier.core.captures.photos import read_photo
 from splatelier.core.formats import read_splats
+from splatelier.core.render.contact_sheet import contact_sheet
 from splatelier.core.render.outputs import to_bytes
 from splatelier.core.render.renderer import render
-from splatelier.core.render.sheet import contact_sheet
-from splatelier.core.rules import RENDERERS, WEIGHTED_SUM, as_sorted
+from splatelier.core.renderers import RENDERERS, WEIGHTED_SUM, as_sorted
 from splatelier.core.splats import Splats
-from splatelier.core.stylize import paper_graph
+from splatelier.core.stylize.paper import graph as paper_graph
 from splatelier.core.stylize.pipeline import Easel, stylize
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.stages import draw_stage
+from splatelier.core.support.arrays import Array, floats, unit
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PINS = ROOT / "core/engine-requirements.txt"
+PINS = ROOT / "core/jobs/engine/requirements.txt"
 BPY = {"3.11": "bpy==4.5.18", "3.13": "bpy==5.3.1"}  # each release of Blender's module needs its own Python
 LINTERS = ["ruff==0.17.8", "mypy==2.5.0"]
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from splatelier.core.stylize.compact_network import WEIGHTS, CompactNetwork
-from splatelier.core.stylize.painter import Painter
+from splatelier.core.stylize.networks.compact import WEIGHTS, CompactNetwork
+from splatelier.core.stylize.networks.painter import Painter
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import at_size, read_style
 

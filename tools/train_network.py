@@ -18,9 +18,9 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from training_data import GramDistance, Pictures, Vgg, as_rows, gram, unit_features
 
-from splatelier.core.stylize.compact_network import WIDTHS, CompactNetwork
-from splatelier.core.stylize.domain import ImageDomain, Moments, plain_moments
-from splatelier.core.stylize.finish import SHARPENING
+from splatelier.core.stylize.brush.finish import SHARPENING
+from splatelier.core.stylize.networks.compact import WIDTHS, CompactNetwork
+from splatelier.core.stylize.networks.domain import ImageDomain, Moments, plain_moments
 
 STYLES, CROPS = 2, 2  # in a batch: each style paints several crops that share their statistics, as a splat's parts do
 CONTENT_SIZE, STYLE_SIZE = 144, 240

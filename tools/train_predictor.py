@@ -8,12 +8,12 @@ import sys
 import numpy as np
 from safetensors.torch import save_file
 
-from splatelier.core.arrays import unit
 from splatelier.core.captures import read_capture
 from splatelier.core.formats import read_splats
 from splatelier.core.prediction.fitting import blocks_of, fit, new_predictor
 from splatelier.core.prediction.pairs import Cloud
 from splatelier.core.rotations import to_matrices
+from splatelier.core.support.arrays import unit
 from splatelier.core.train.initializers import sparse_points
 from splatelier.core.train.initializers.predicted import WEIGHTS
 from splatelier.core.transform import transformed

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from splatelier.core.jobs.commands import COMMANDS
+from splatelier.core.jobs.cli.commands import COMMANDS
 
 INTRODUCTION = """# Command line and settings
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..floaters import outlier_distances
+from ..points.floaters import outlier_distances
 from ..splats import Splats
+from ..support.arrays import Array
 from .statistics import sorted_scales
 
 NEEDLE_RATIO = 10  # of the longest axis to the middle one

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, lengths
 from ..camera import Camera
-from ..density import STRATA, Blocks
 from ..errors import SplatelierError
-from ..progress import Progress, part, silent
+from ..points.density import STRATA, Blocks
 from ..render.framing import framed
-from ..rules import rule_of
+from ..renderers import renderer_of
 from ..splats import Splats
+from ..support.arrays import Array, lengths
+from ..support.progress import Progress, part, silent
 from ..transform import localized
 from .findings import findings
 from .flaws import Flaws, find_flaws, suggested_percentile, suggested_samples
@@ -47,7 +47,7 @@ def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: 
         strata, flaws = blocks.strata_at(splats.means), searching.result()
     figures = {
         "count": len(splats),
-        "renderer": rule_of(splats),
+        "renderer": renderer_of(splats),
         "floaters": int(flaws.is_floater.sum()),
         "needles": int(flaws.is_needle.sum()),
         "suggested": {"filter_percentile": suggested_percentile(flaws), "samples": suggested_samples(splats, flaws)},

@@ -6,8 +6,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from ..files import check_replaceable, make_folder, write_json, write_text
 from ..splats import Splats
+from ..support.files import check_replaceable, make_folder, write_json, write_text
 from . import pictures
 from .inspection import Inspection
 from .settings import FIGURES, MAPS, PAGE

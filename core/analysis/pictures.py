@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..arrays import Array, floats
 from ..camera import Camera
 from ..harmonics import to_dc
-from ..mixtures import Mixture
+from ..prediction.mixtures import Mixture
 from ..render.outputs import to_bytes
 from ..render.renderer import render
 from ..splats import Splats
+from ..support.arrays import Array, floats
 from .settings import RAMP
 
 _SIZE = "ln of the variance"

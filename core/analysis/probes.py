@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..arrays import Array
 from ..captures.capture import Points
-from ..density import STRATA
 from ..errors import SplatelierError
+from ..points.density import STRATA
 from ..prediction.fitting import Block, blocks_of, fit, new_predictor, predict
 from ..prediction.networks import NETWORKS, Predictor
 from ..prediction.pairs import Cloud
-from ..progress import Progress, part
 from ..splats import Splats
+from ..support.arrays import Array
+from ..support.progress import Progress, part
 
 SCHEMES = {"G1": False, "G4": True}
 

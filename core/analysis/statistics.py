@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..mixtures import fit_mixture
+from ..prediction.mixtures import fit_mixture
 from ..splats import Splats
+from ..support.arrays import Array
 
 
 def sorted_scales(splats: Splats) -> Array:

@@ -4,16 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..captures.capture import View
 from ..captures.photos import read_photo
 from ..errors import SplatelierError
-from ..progress import Progress
 from ..splats import Splats
-from ..train import processor
-from ..train.drawing import Drawing
+from ..support.arrays import Array
+from ..support.progress import Progress
+from ..train import cpu
 from ..train.loss import photometric
-from ..train.model import COLUMNS, HARMONICS, QUAT, SCALE, TERMS, Model
+from ..train.model import PARAM_COLUMNS, PARAM_QUAT, PARAM_SCALE, PARAM_SH, SH_TERMS, Model
+from ..train.rasterization import Rasterization
 
 _LEAST_LIKENESS = 0.3  # the correlation between renders and photos, below which they show different things
 
@@ -55,29 +55,38 @@ class Variance(NamedTuple):
 
 
 def gradient_variance(splats: Splats, views: list[View], progress: Progress) -> Variance:
-    table, sums, likeness = Model.of(splats).table, np.zeros((7, len(splats))), []
+    params, projected_grads, likeness = Model.of(splats).params, np.zeros((7, len(splats))), []
     for index, view in enumerate(views):
         progress(index / len(views), "Comparing with the photos")
-        drawing, photo = Drawing(table, view.camera), read_photo(view)
-        likeness.append(_correlation(drawing.picture, photo.colours))
-        pulls = photometric(drawing.picture, photo.pixels, photo.mask, photo.has_alpha)[2]
-        found = processor.gradients(table, drawing.seen, drawing.backward(pulls))
+        raster, photo = Rasterization(params, view.camera), read_photo(view)
+        likeness.append(_correlation(raster.image, photo.colours))
+        image_grad = photometric(raster.image, photo.pixels, photo.mask, photo.has_alpha)[2]
+        found = cpu.param_gradients(params, raster.visible, raster.backward(image_grad))
         shape, colour = (
-            found[:, own].sum(axis=1, dtype=float) for own in (np.s_[SCALE:QUAT], np.s_[HARMONICS:COLUMNS:TERMS])
+            found[:, own].sum(axis=1, dtype=float)
+            for own in (np.s_[PARAM_SCALE:PARAM_QUAT], np.s_[PARAM_SH:PARAM_COLUMNS:SH_TERMS])
         )
-        weights = drawing.shares_of(np.ones(pulls.shape[:2]))[drawing.seen]
-        sums[:, drawing.seen] += [shape, colour, shape**2, colour**2, shape * colour, weights**2, shape != 0]
+        weights = raster.accumulate(np.ones(image_grad.shape[:2]))[raster.visible]
+        projected_grads[:, raster.visible] += [
+            shape,
+            colour,
+            shape**2,
+            colour**2,
+            shape * colour,
+            weights**2,
+            shape != 0,
+        ]
     if not np.median(likeness) > _LEAST_LIKENESS:
         raise SplatelierError(
             "The capture's photos do not show this splat: it is of another capture, or its coordinates were changed"
         )
-    shape, colour, shapes, colours, products, coverage = sums[:6] / len(views)
-    return Variance(shapes - shape**2, colours - colour**2, products - shape * colour, sums[6], coverage)
+    shape, colour, shapes, colours, products, coverage = projected_grads[:6] / len(views)
+    return Variance(shapes - shape**2, colours - colour**2, products - shape * colour, projected_grads[6], coverage)
 
 
-def _correlation(picture: Array, photo: Array) -> float:
+def _correlation(image: Array, photo: Array) -> float:
     """Over what the splat covers, which may be a crop of the scene."""
-    covered = picture[..., 3] > 0.9
+    covered = image[..., 3] > 0.9
     with np.errstate(all="ignore"):
-        pair = [one[covered][:, :3].mean(axis=1) for one in (picture, photo)]
+        pair = [one[covered][:, :3].mean(axis=1) for one in (image, photo)]
         return float(np.nan_to_num(np.corrcoef(*pair)[0, 1])) if covered.sum() > 10 else 0.0

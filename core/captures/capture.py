@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, lengths
 from ..camera import Camera
 from ..errors import SplatelierError
+from ..support.arrays import Array, lengths
 
 
 class Points(NamedTuple):
@@ -28,7 +28,7 @@ class Points(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class CaptureFrame:
     """A frame as its file gives it."""
 
     name: str
@@ -44,7 +44,7 @@ class Shot:
 class View:
     """A frame as the trainer sees it: a pinhole camera at the training size."""
 
-    shot: Shot
+    frame: CaptureFrame
     camera: Camera
 
     def resized(self, width: int, height: int) -> "View":
@@ -83,20 +83,20 @@ class Capture:
         return replace(self, views=[view for view in self.views if view not in views])
 
 
-def eyes(views: list[View]) -> Array:
+def camera_centres(views: list[View]) -> Array:
     return np.array([view.camera.eye for view in views])
 
 
-def spread(views: list[View]) -> float:
+def camera_extent(views: list[View]) -> float:
     """The papers' extent: 1.1 times the farthest that a camera is from their mean."""
-    centres = eyes(views)
+    centres = camera_centres(views)
     return 1.1 * float(lengths(centres - centres.mean(axis=0)).max())
 
 
 def pose_features(views: list[View]) -> Array:
     """Near for cameras that stand near and look the same way, whatever the capture's unit."""
     axes = np.array([view.camera.view[2, :3] for view in views])
-    return np.hstack([eyes(views) / (spread(views) or 1), axes])
+    return np.hstack([camera_centres(views) / (camera_extent(views) or 1), axes])
 
 
 def nearest_views(views: list[View], count: int) -> Array:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pycolmap
 
-from ..arrays import Array
 from ..errors import SplatelierError
-from .capture import Points, Shot
+from ..support.arrays import Array
+from .capture import CaptureFrame, Points
 
 pycolmap.logging.minloglevel = pycolmap.logging.FATAL.value  # its failures reach us as exceptions
 with suppress(ValueError, TypeError):  # only the main thread may, and only a handler that Python knows
@@ -63,17 +63,17 @@ def _check_lengths(folder: Path) -> None:
             raise ValueError(f"{name}.bin is too small for its counts")
 
 
-def read(folder: Path, root: Path, photos: str) -> tuple[list[Shot], Points | None]:
-    model, shots = _load(folder), []
+def read(folder: Path, root: Path, photos: str) -> tuple[list[CaptureFrame], Points | None]:
+    model, frames = _load(folder), []
     for image in filter(lambda image: image.has_pose, model.images.values()):
         name = image.name.replace("\\", "/")
         masks = [root / "masks" / f"{name}.png", (root / "masks" / name).with_suffix(".png"), root / "masks" / name]
         pose = np.vstack([image.cam_from_world().matrix(), [0, 0, 0, 1]])
         lens = pycolmap.Camera(image.camera.todict())
-        shots.append(Shot(name, pose, lens, root / photos / name, next(filter(Path.is_file, masks), None)))
-    if not shots:
+        frames.append(CaptureFrame(name, pose, lens, root / photos / name, next(filter(Path.is_file, masks), None)))
+    if not frames:
         raise SplatelierError(f"The COLMAP model in {folder} has no posed photos")
-    return shots, points_of(model)
+    return frames, points_of(model)
 
 
 def points_of(model: pycolmap.Reconstruction) -> Points | None:

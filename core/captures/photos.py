@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, floats
 from ..errors import SplatelierError
+from ..support.arrays import Array, floats
 from .capture import View
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
@@ -60,15 +60,15 @@ def photo_up(path: Path) -> Array:
 
 
 def read_photo(view: View) -> Photo:
-    with _reading(view.shot.photo), Image.open(view.shot.photo) as file:
+    with _reading(view.frame.photo), Image.open(view.frame.photo) as file:
         image = file.point(lambda value: value / 257) if file.mode == "I;16" else file
         if has_alpha := image.has_transparency_data:
             pixels = np.array(_fitted(image.convert("RGBA").convert("RGBa"), view))
         else:
             pixels = np.array(_fitted(image.convert("RGB"), view).convert("RGBA"))
     mask = np.empty((0, 0), np.bool_)
-    if view.shot.mask:
-        with _reading(view.shot.mask), Image.open(view.shot.mask) as file:
+    if view.frame.mask:
+        with _reading(view.frame.mask), Image.open(view.frame.mask) as file:
             mask = np.asarray(_fitted(file.convert("L").point(lambda value: 255 * (value > 0)), view)) > 127
     return Photo(pixels, mask, has_alpha)
 
@@ -87,7 +87,7 @@ def read_depth(view: View, path: Path, unit: float) -> Array:
 
 def _fitted(image: Image.Image, view: View, exact: bool = False) -> Image.Image:
     """If `exact`, no two pixels are mixed."""
-    camera, lens, size = view.camera, view.shot.lens, (view.camera.width, view.camera.height)
+    camera, lens, size = view.camera, view.frame.lens, (view.camera.width, view.camera.height)
     image = image.resize(size, Image.Resampling.NEAREST if exact else Image.Resampling.BOX)
     if lens.is_undistorted():
         return image
@@ -103,24 +103,24 @@ def _fitted(image: Image.Image, view: View, exact: bool = False) -> Image.Image:
 
 
 class Photos:
-    """Keeps photos until `room` bytes are full, and reads the others ahead of their turn.
+    """Keeps photos until `capacity` bytes are full, and reads the others ahead of their turn.
 
     Training draws each once an epoch, so replacing a kept one would gain nothing.
     """
 
-    def __init__(self, room: int = CACHE_BYTES, read: Callable[[View], Photo] = read_photo) -> None:
-        self._room, self._read, self._reader = room, read, ThreadPoolExecutor(1)
-        self._kept: dict[View, Photo] = {}
-        self._coming: dict[View, Future[Photo]] = {}
+    def __init__(self, capacity: int = CACHE_BYTES, read: Callable[[View], Photo] = read_photo) -> None:
+        self._capacity, self._read, self._reader = capacity, read, ThreadPoolExecutor(1)
+        self._cached: dict[View, Photo] = {}
+        self._pending: dict[View, Future[Photo]] = {}
 
-    def expect(self, view: View) -> None:
-        if view not in self._kept and view not in self._coming and len(self._coming) < 4:
-            self._coming[view] = self._reader.submit(self._read, view)
+    def prefetch(self, view: View) -> None:
+        if view not in self._cached and view not in self._pending and len(self._pending) < 4:
+            self._pending[view] = self._reader.submit(self._read, view)
 
     def __getitem__(self, view: View) -> Photo:
-        if view in self._kept:
-            return self._kept[view]
-        photo = self._coming.pop(view).result() if view in self._coming else self._read(view)
-        if (size := photo.pixels.nbytes + photo.mask.nbytes) <= self._room:
-            self._kept[view], self._room = photo, self._room - size
+        if view in self._cached:
+            return self._cached[view]
+        photo = self._pending.pop(view).result() if view in self._pending else self._read(view)
+        if (size := photo.pixels.nbytes + photo.mask.nbytes) <= self._capacity:
+            self._cached[view], self._capacity = photo, self._capacity - size
         return photo

@@ -9,11 +9,11 @@ import numpy as np
 import pycolmap
 from PIL import Image
 
-from ..arrays import thread_count
 from ..errors import SplatelierError, note
-from ..files import whole_folder
-from ..progress import Progress, part
-from ..storage import POSES
+from ..support.files import atomic_folder
+from ..support.parallel import thread_count
+from ..support.progress import Progress, part
+from ..support.storage import POSES
 from .capture import Points, View, nearest_views
 from .colmap import points_of
 from .photos import photo_size, photos_in, read_photo
@@ -34,7 +34,7 @@ def pose_photos(folder: Path, progress: Progress) -> Path:
     kept = POSES.use(hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
     if not kept.is_dir():
         model = _reconstruct(folder, [fact[0] for fact in facts], len({fact[1] for fact in facts}) == 1, progress)
-        with whole_folder(kept) as partial:
+        with atomic_folder(kept) as partial:
             model.write(partial)
     posed = {image.name for image in pycolmap.Reconstruction(kept).images.values()}
     if lost := [photo.name for photo in photos if photo.name not in posed]:

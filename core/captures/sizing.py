@@ -9,24 +9,24 @@ import pycolmap
 
 from ..camera import Camera
 from ..errors import SplatelierError, note
-from .capture import Shot, View
+from .capture import CaptureFrame, View
 from .photos import photo_size
 
 
-def make_views(shots: list[Shot], root: Path, downscale: int, longest_side: int) -> list[View]:
+def make_views(frames: list[CaptureFrame], root: Path, downscale: int, longest_side: int) -> list[View]:
     """A view for each frame that has its photo."""
-    longest = max((max(shot.lens.width, shot.lens.height) for shot in shots if shot.lens), default=1)
+    longest = max((max(frame.lens.width, frame.lens.height) for frame in frames if frame.lens), default=1)
     wanted = downscale or math.ceil(longest / longest_side)
-    found = {factor: _present(shots, root, factor) for factor in _factors(root)}
+    found = {factor: _present(frames, root, factor) for factor in _factors(root)}
     if not (most := max(map(len, found.values()))):
-        raise SplatelierError(f"None of the {len(shots):,} photos of {root} is there; the first is {shots[0].photo}")
+        raise SplatelierError(f"None of the {len(frames):,} photos of {root} is there; the first is {frames[0].photo}")
     whole = [factor for factor, present in found.items() if len(present) == most]
     factor = max((one for one in whole if one <= wanted), default=min(whole))
     present = found[factor]
     factor = _checked_factor(present, factor)
     if downscale and factor > downscale:
         note(f"The photos are 1/{factor} of their cameras' size, so Downscale is {factor}")
-    return [View(shot, _pinhole(shot, max(wanted, factor))) for shot in present]
+    return [View(frame, _pinhole(frame, max(wanted, factor))) for frame in present]
 
 
 def _factors(root: Path) -> list[int]:
@@ -34,25 +34,25 @@ def _factors(root: Path) -> list[int]:
     return [1, *(int(ending) for ending in endings if ending.isdecimal() and int(ending) > 1)]
 
 
-def _present(shots: list[Shot], root: Path, factor: int) -> list[Shot]:
+def _present(frames: list[CaptureFrame], root: Path, factor: int) -> list[CaptureFrame]:
     """The frames that have a photo in `images_FACTOR`, under its own suffix or as PNG or JPEG."""
     present = []
-    for shot in shots:
-        photo = shot.photo
+    for frame in frames:
+        photo = frame.photo
         if factor > 1 and photo.is_relative_to(root / "images"):
             photo = root / f"images_{factor}" / photo.relative_to(root / "images")
         elif factor > 1:
             continue
         found = next(filter(Path.is_file, (photo, photo.with_suffix(".png"), photo.with_suffix(".jpg"))), None)
-        if found and shot.lens:
-            present.append(replace(shot, photo=found))
+        if found and frame.lens:
+            present.append(replace(frame, photo=found))
     return present
 
 
-def _checked_factor(shots: list[Shot], named: int) -> int:
+def _checked_factor(frames: list[CaptureFrame], named: int) -> int:
     """How many times smaller than their cameras the photos really are. All must agree."""
-    sizes = np.array([photo_size(shot.photo) for shot in shots])
-    full = np.array([(shot.lens.width, shot.lens.height) for shot in shots])
+    sizes = np.array([photo_size(frame.photo) for frame in frames])
+    full = np.array([(frame.lens.width, frame.lens.height) for frame in frames])
     actual = max(1, round(float(np.median(full / sizes))))
     if (np.abs(full / actual - sizes) <= (actual > 1)).all():
         return actual
@@ -60,26 +60,26 @@ def _checked_factor(shots: list[Shot], named: int) -> int:
     (width, height), expected = sizes[index], full[index] // named
     cause = "rotated" if (height, width) == tuple(expected) else "resized or cropped"
     raise SplatelierError(
-        f"{shots[index].photo} is {width} x {height}, and its camera is {expected[0]} x {expected[1]}:"
+        f"{frames[index].photo} is {width} x {height}, and its camera is {expected[0]} x {expected[1]}:"
         f" it was {cause} after it was posed"
     )
 
 
-def _pinhole(shot: Shot, downscale: int) -> Camera:
+def _pinhole(frame: CaptureFrame, downscale: int) -> Camera:
     """For a distorted lens, the widest pinhole of the same size that the photo fills."""
-    lens = plain = shot.lens
+    lens = plain = frame.lens
     if lens.is_spherical():
-        raise SplatelierError(f"{shot.photo} is a panorama, which cannot be trained on: cut it into flat views")
-    if not (np.isfinite(lens.params).all() and lens.focal_length_x > 0 and np.isfinite(shot.pose).all()):
-        raise SplatelierError(f"The camera of {shot.photo} has an impossible focal length or pose")
+        raise SplatelierError(f"{frame.photo} is a panorama, which cannot be trained on: cut it into flat views")
+    if not (np.isfinite(lens.params).all() and lens.focal_length_x > 0 and np.isfinite(frame.pose).all()):
+        raise SplatelierError(f"The camera of {frame.photo} has an impossible focal length or pose")
     if min(lens.width, lens.height) // downscale < 8:
-        raise SplatelierError(f"{shot.photo} would be under 8 pixels at a Downscale of {downscale}")
+        raise SplatelierError(f"{frame.photo} would be under 8 pixels at a Downscale of {downscale}")
     if not lens.is_undistorted():
         plain = pycolmap.undistort_camera(pycolmap.UndistortCameraOptions(), lens)
     zoom = max(lens.width / plain.width, lens.height / plain.height)
     cx = (plain.principal_point_x - plain.width / 2) * zoom + lens.width / 2
     cy = (plain.principal_point_y - plain.height / 2) * zoom + lens.height / 2
     camera = Camera(
-        shot.pose, lens.width, lens.height, plain.focal_length_x * zoom, plain.focal_length_y * zoom, cx, cy
+        frame.pose, lens.width, lens.height, plain.focal_length_x * zoom, plain.focal_length_y * zoom, cx, cy
     )
     return camera.resized(lens.width // downscale, lens.height // downscale)

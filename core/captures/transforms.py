@@ -10,7 +10,7 @@ import pycolmap
 from ..camera import FROM_OPENGL
 from ..errors import SplatelierError
 from ..formats.json_schema import NUMBER, load_json
-from .capture import Shot
+from .capture import CaptureFrame
 from .photos import photo_size
 
 _PINHOLES = ("OPENCV", "FULL_OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "RADIAL", "SIMPLE_RADIAL")
@@ -30,14 +30,14 @@ def find(path: Path) -> Path | None:
     return next(filter(Path.is_file, files), None)
 
 
-def read(file: Path) -> tuple[list[Shot], Path | None]:
+def read(file: Path) -> tuple[list[CaptureFrame], Path | None]:
     """The frames, and the file of sparse points."""
-    where, shots = "it", []
+    where, frames = "it", []
     try:
         top = load_json(file.read_bytes(), _FRAME | {"frames": [_FRAME]})
         for number, frame in enumerate(top["frames"], 1):
             where = f"frame {number}"
-            shots.append(_shot(file.parent, top | frame))
+            frames.append(_frame(file.parent, top | frame))
         cloud = _path(file.parent, top, "ply_file_path")
     except OSError as error:
         raise SplatelierError(f"Cannot read {file}: {error.strerror}") from error
@@ -45,16 +45,16 @@ def read(file: Path) -> tuple[list[Shot], Path | None]:
         raise SplatelierError(f"Cannot read {file}: {where} lacks {error}") from error
     except (ValueError, ArithmeticError) as error:
         raise SplatelierError(f"Cannot read {file}: {where} is malformed ({error})") from error
-    if not shots:
+    if not frames:
         raise SplatelierError(f"Cannot read {file}: it lists no frames")
-    return shots, cloud
+    return frames, cloud
 
 
 def _path(root: Path, keys: dict[str, Any], *names: str) -> Path | None:
     return next((root / keys[name].replace("\\", "/") for name in names if keys.get(name)), None)
 
 
-def _shot(root: Path, keys: dict[str, Any]) -> Shot:
+def _frame(root: Path, keys: dict[str, Any]) -> CaptureFrame:
     name = keys["file_path"].replace("\\", "/").removeprefix("./")
     photo = next(filter(Path.is_file, (root / f"{name}{suffix}" for suffix in ("", ".png", ".jpg"))), root / name)
     placed = np.vstack([np.array(keys["transform_matrix"], float).reshape(-1, 4)[:3], [0, 0, 0, 1]]) @ FROM_OPENGL
@@ -63,9 +63,9 @@ def _shot(root: Path, keys: dict[str, Any]) -> Shot:
         raise ValueError("its transform_matrix is no rotation and position")
     left, _, right = np.linalg.svd(turn)
     placed[:3, :3] = left @ right
-    unit = float(keys.get("depth_unit_scale_factor", keys.get("integer_depth_scale", Shot.depth_unit)))
+    unit = float(keys.get("depth_unit_scale_factor", keys.get("integer_depth_scale", CaptureFrame.depth_unit)))
     mask, depth = _path(root, keys, "mask_path"), _path(root, keys, "depth_file_path", "depth_path")
-    return Shot(name, np.linalg.inv(placed), _lens(keys, photo), photo, mask, depth, unit)
+    return CaptureFrame(name, np.linalg.inv(placed), _lens(keys, photo), photo, mask, depth, unit)
 
 
 def _lens(keys: dict[str, Any], photo: Path) -> pycolmap.Camera | None:

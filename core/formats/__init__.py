@@ -13,9 +13,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ..errors import SplatelierError, note, overwritable_by
-from ..files import check_output, whole_file
-from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, as_sorted, rule_of
+from ..renderers import IMAGE_BASED, SORTED, WEIGHTED_SUM, as_sorted, renderer_of
 from ..splats import Splats
+from ..support.files import atomic_write, check_output
 from .checks import FormatError
 
 # Suffix -> module. The longest suffix that matches wins.
@@ -92,12 +92,12 @@ def check_splat_output(path: Path, *inputs: Path | str) -> ModuleType:
         raise SplatelierError(f"Cannot write {path}: {error}") from error
 
 
-def _holds_rules(path: Path) -> bool:
+def _holds_renderer(path: Path) -> bool:
     return _module(path, WRITERS).__name__.endswith(".ply")
 
 
-def check_holds(path: Path, rule: str) -> None:
-    if rule == WEIGHTED_SUM and not _holds_rules(path):
+def check_holds(path: Path, renderer: str) -> None:
+    if renderer == WEIGHTED_SUM and not _holds_renderer(path):
         raise SplatelierError(
             f"Cannot write {path}: only plain .ply holds a weighted-sum splat. Convert it to the sorted renderer first"
         )
@@ -109,15 +109,15 @@ def write_splats(splats: Splats, path: Path | str, *, overwrite: bool = False) -
     A file that the splat was read or trained from is replaced only if `overwrite`.
     """
     with overwritable_by("pass overwrite=True"):
-        module, rule = check_splat_output(Path(path), *(() if overwrite else splats.sources)), rule_of(splats)
-    check_holds(Path(path), rule)
-    is_plain = rule == SORTED or not _holds_rules(Path(path))
+        module, renderer = check_splat_output(Path(path), *(() if overwrite else splats.sources)), renderer_of(splats)
+    check_holds(Path(path), renderer)
+    is_plain = renderer == SORTED or not _holds_renderer(Path(path))
     try:
-        with whole_file(Path(path)) as partial, partial.open("wb") as file:
+        with atomic_write(Path(path)) as partial, partial.open("wb") as file:
             losses = module.write(as_sorted(splats) if is_plain else splats, file)
     except FormatError as error:
         raise SplatelierError(f"Cannot write {path}: {error}") from error
-    if losses := losses + ["the detail from the photos"] * (is_plain and rule == IMAGE_BASED):
+    if losses := losses + ["the detail from the photos"] * (is_plain and renderer == IMAGE_BASED):
         note(f"{Path(path).name}: this format cannot hold {', '.join(losses)}")
 
 

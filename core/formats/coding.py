@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Array
 from ..rotations import normalised
 from ..splats import Splats
+from ..support.arrays import Array
 
 _OTHERS = np.array([[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]])
 

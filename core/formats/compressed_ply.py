@@ -6,10 +6,11 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
 from plyfile import PlyData, PlyElement
 
-from ..arrays import Array, floats, in_blocks
 from ..harmonics import COUNTS, to_dc
-from ..ordering import spatial_order
+from ..points.ordering import spatial_order
 from ..splats import Splats
+from ..support.arrays import Array, floats
+from ..support.parallel import parallel_for
 from .checks import FormatError, check_not_empty, common_losses
 from .coding import empty_splats, from_planes, join_largest, log_scales, split_largest, to_bytes
 from .ply_file import PlyFile, comments_of, rest_names
@@ -62,7 +63,7 @@ def decode(ply: PlyFile) -> Splats:
             splats.harmonics[:, here] = _HARMONICS.take(codes.transpose(2, 0, 1))
 
     if count:
-        in_blocks(decode_block, count)
+        parallel_for(decode_block, count)
     return splats
 
 

@@ -8,12 +8,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..arrays import Array, floats
 from ..colour import to_linear, to_srgb
 from ..harmonics import COUNTS, to_dc
+from ..joining import join
 from ..origin import far_origin, translation
 from ..rotations import normalised
-from ..splats import Splats, join
+from ..splats import Splats
+from ..support.arrays import Array, floats
 from ..transform import flip_axes, transformed
 from . import spz
 from .checks import FormatError, check_count, check_not_empty, check_plausible, common_losses

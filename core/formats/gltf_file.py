@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ..arrays import Array
 from ..rotations import normalised, to_matrices
+from ..support.arrays import Array
 from .checks import FormatError, check_count, check_size, file_within
 from .json_schema import ANY_KEY, NUMBER, load_json
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array, floats
 from ..harmonics import COUNTS, to_dc
+from ..joining import join
 from ..rotations import normalised
-from ..splats import Splats, join
+from ..splats import Splats
+from ..support.arrays import Array, floats
 from .checks import FormatError, check_count, check_size
 
 _HEADER, _SECTION_HEADER = 4096, 1024

@@ -9,21 +9,22 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from plyfile import PlyData, PlyElement
 
-from ..arrays import Array, floats, in_blocks
 from ..harmonics import COUNTS
 from ..origin import far_origin
 from ..rotations import normalised
 from ..splats import Splats
+from ..support.arrays import Array, floats
+from ..support.parallel import parallel_for
 from . import compressed_ply
 from .checks import FormatError
 from .coding import empty_splats, log_scales, logit, sigmoid
 from .ply_file import BinaryRows, PlyFile, comments_of, rest_names
-from .ply_rule import read_rule, rule_elements
+from .ply_renderer import read_renderer, renderer_elements
 
 _MEANS, _DC, _OPACITY = ["x", "y", "z"], ["f_dc_0", "f_dc_1", "f_dc_2"], ["opacity"]
 _SCALES, _QUATS = ["scale_0", "scale_1", "scale_2"], ["rot_0", "rot_1", "rot_2", "rot_3"]
 _THINNESS = 1e-3  # the third scale that a 2DGS disc gets, as a share of its second
-_BLOCK = 4096  # rows that stay in the cache while their columns are pulled apart
+_BLOCK = 4096  # rows that stay in the cache while their columns are split
 
 
 def read(path: Path) -> Splats:
@@ -32,7 +33,7 @@ def read(path: Path) -> Splats:
             return replace(compressed_ply.decode(ply), meta=ply.meta())
         _check_kind(ply, names := ply.names("vertex"))
         splats = decode(ply.rows("vertex"), names)
-        return replace(splats, meta=splats.meta | ply.meta() | read_rule(ply, path.resolve().parent))
+        return replace(splats, meta=splats.meta | ply.meta() | read_renderer(ply, path.resolve().parent))
 
 
 def _check_kind(ply: PlyFile, names: list[str]) -> None:
@@ -57,7 +58,7 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
     extras = {name: np.empty(count, rows.dtype[name].newbyteorder("=")) for name in names if name not in used}
 
     origin = _origin_of(rows)
-    # One look-up table pulls a block's columns apart several times faster than numpy's strided copies do.
+    # One look-up table splits a block's columns several times faster than numpy's strided copies do.
     starts = len(names) * np.arange(min(count, _BLOCK))[:, None]
     groups = [
         starts + np.array([names.index(name) for name in group])
@@ -84,7 +85,7 @@ def decode(rows: Array | BinaryRows, names: list[str]) -> Splats:
             values[here] = block[name]
 
     if count:
-        in_blocks(decode_block, count, block=_BLOCK)
+        parallel_for(decode_block, count, block=_BLOCK)
     if flat:
         scales[:, 2] = _THINNESS * np.minimum(scales[:, 0], scales[:, 1])
     return replace(splats, extras=extras).with_origin(origin)
@@ -111,14 +112,14 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     layout[3:3] = [(name, extras[name].dtype.newbyteorder("<")) for name in normals]
     layout += [(name, values.dtype.newbyteorder("<")) for name, values in extras.items() if name not in normals]
     element = PlyElement.describe(np.broadcast_to(np.zeros(1, layout), len(splats)), "vertex")
-    rule = rule_elements(splats.meta, Path(file.name).parent)
-    file.write(PlyData([element, *rule], byte_order="<", comments=comments_of(splats)).header.encode() + b"\n")
+    record = renderer_elements(splats.meta, Path(file.name).parent)
+    file.write(PlyData([element, *record], byte_order="<", comments=comments_of(splats)).header.encode() + b"\n")
     rows = np.empty(16 * _BLOCK, layout)
     for start in range(0, len(splats), len(rows)):
         count = min(len(rows), len(splats) - start)
-        in_blocks(_encode_block, count, splats, extras, start, rows, block=_BLOCK)
+        parallel_for(_encode_block, count, splats, extras, start, rows, block=_BLOCK)
         file.write(rows[:count].data)
-    file.writelines(one.data.tobytes() for one in rule)
+    file.writelines(one.data.tobytes() for one in record)
     return [f"the property {name!r}" for name in splats.extras if name not in extras]
 
 

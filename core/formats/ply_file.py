@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError
 
-from ..arrays import Array
 from ..axes import DEFAULT_UP, up_axis
 from ..splats import Splats
+from ..support.arrays import Array
 from .checks import FormatError, check_count, check_size
 
 _LONGEST_HEADER = 1 << 20

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, floats
+from ..support.arrays import Array, floats
 
 _ROUNDS = 4
 

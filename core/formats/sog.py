@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, floats, in_blocks
 from ..harmonics import COUNTS
+from ..joining import join
 from ..origin import far_origin
-from ..splats import Splats, join
+from ..splats import Splats
+from ..support.arrays import Array, floats
+from ..support.parallel import parallel_for
 from .checks import FormatError, check_count, check_plausible, file_within
 from .coding import empty_splats, join_largest, sigmoid
 from .json_schema import NUMBER, load_json
@@ -94,7 +96,7 @@ def _decode(load: Load) -> Splats:
     )
     files = [(name := meta[part]["files"][index], load(name, 8 * count + 2 * _SLACK)) for part, index in wanted]
     check_plausible(count, sum(len(data) for _, data in files))
-    images = in_blocks(lambda index, _: _pixels(*files[index], count), len(files), block=1)
+    images = parallel_for(lambda index, _: _pixels(*files[index], count), len(files), block=1)
     if any(image.size < 4 * count for image in images[:6]):
         raise FormatError(f"its count is false: its pictures have no room for {count:,} splats")
     low, high, scales, quats, base, *labels = (image.reshape(-1, 4)[:count] for image in images[:6])
@@ -119,7 +121,7 @@ def _decode(load: Load) -> Splats:
         for plane, entries in zip(splats.harmonics, palette, strict=True):
             plane[here] = entries.take(labels[0][here].view("<u2")[:, 0], axis=0)
 
-    in_blocks(decode_block, count, block=65536)
+    parallel_for(decode_block, count, block=65536)
     return replace(splats, meta={"antialiased": True} if meta.get("antialias") else {}).with_origin(origin)
 
 
@@ -145,6 +147,6 @@ def _palette(part: dict[str, Any], image: Array) -> list[Array]:
     if (coefficients := image.shape[1] / PALETTE_WIDTH) not in COUNTS[1:]:
         raise FormatError("its palette of harmonics has a width that fits no degree")
     values, pixels = _table(part)[0], image.view("<u4").reshape(-1, int(coefficients))
-    return in_blocks(
+    return parallel_for(
         lambda k, _: values.take(pixels[:, k].copy().view(np.uint8).reshape(-1, 4)[:, :3]), pixels.shape[1], block=1
     )

@@ -9,10 +9,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, in_blocks
 from ..harmonics import COUNTS
-from ..ordering import spatial_order
+from ..points.ordering import spatial_order
 from ..splats import Splats
+from ..support.arrays import Array
+from ..support.parallel import parallel_for
 from .checks import check_not_empty, common_losses
 from .coding import log_scales, split_largest, to_bytes
 from .quantize import scalar_codebook, vector_palette
@@ -61,7 +62,7 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     images = list(pictures.values())
     with zipfile.ZipFile(file, "w") as archive:
         for name, data in zip(
-            pictures, in_blocks(lambda index, _: _webp(images[index]), len(images), block=1), strict=True
+            pictures, parallel_for(lambda index, _: _webp(images[index]), len(images), block=1), strict=True
         ):
             archive.writestr(f"{name}.webp", data)
         archive.writestr(META, json.dumps(meta))

@@ -5,10 +5,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..arrays import Array, floats, in_blocks, lengths, unit
 from ..harmonics import to_dc
 from ..rotations import normalised
 from ..splats import Splats
+from ..support.arrays import Array, floats, lengths, unit
+from ..support.parallel import parallel_for
 from .checks import FormatError, check_count, check_not_empty, common_losses
 from .coding import copy_rows, empty_splats, to_bytes
 
@@ -25,7 +26,7 @@ def read(path: Path) -> Splats:
     sample = rows[:: 1 + count // 1000]
     if (sample["scale"] < 0).mean() > 0.1 or (np.abs(lengths(floats(sample["quat"]) - 128) - 128) > 16).mean() > 0.5:
         raise FormatError("it does not hold .splat rows; its suffix may be wrong")
-    in_blocks(_decode_block, count, rows, splats, block=32768)
+    parallel_for(_decode_block, count, rows, splats, block=32768)
     return splats
 
 
@@ -43,7 +44,7 @@ def write(splats: Splats, file: BinaryIO) -> list[str]:
     rows, colours = np.empty(len(splats), ROW), splats.colours
     rows["mean"], rows["scale"] = splats.means, splats.scales
     rows["rgba"] = to_bytes(255 * np.column_stack([colours, splats.opacities]))
-    rows["quat"] = np.concatenate(in_blocks(_quat_bytes, len(splats), splats.quats))
+    rows["quat"] = np.concatenate(parallel_for(_quat_bytes, len(splats), splats.quats))
     file.write(rows.data)
     return common_losses(splats, 0) + ["colours outside 0..1"] * bool((np.abs(colours - 0.5) > 0.51).any())
 

@@ -9,10 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..arrays import Array, floats, in_blocks
 from ..harmonics import COUNTS, MAX_DEGREE
 from ..rotations import normalised
 from ..splats import Splats
+from ..support.arrays import Array, floats
+from ..support.parallel import parallel_for
 from ..transform import flip_axes, transformed
 from .checks import FormatError, check_count, check_not_empty, check_plausible, check_size, common_losses
 from .coding import empty_splats, from_planes, join_largest, log_scales, split_largest, to_bytes
@@ -49,7 +50,7 @@ def decode(data: bytes) -> tuple[Splats, str]:
     parts, extensions = _zstd_parts(data, sizes) if version == 4 else _plain_parts(stream, sizes, flags)
     planes = [np.frombuffer(part, np.uint8).reshape(count, width) for part, width in zip(parts, widths, strict=True)]
     splats = empty_splats(count, COUNTS[degree])
-    in_blocks(_decode_block, count, planes, bits, splats)
+    parallel_for(_decode_block, count, planes, bits, splats)
     return replace(splats, meta={"antialiased": True} if flags & _ANTIALIASED else {}), _frame(extensions)
 
 

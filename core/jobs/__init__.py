@@ -1,1 +1,1 @@
-"""The doors to the jobs: the command line, and the worker process that serves Blender."""
+"""The interfaces to the jobs: the command line, batches, and the engine that serves Blender."""

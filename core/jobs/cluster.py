@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ..errors import SplatelierError, needs_extra
-from ..progress import Progress
+from ..support.progress import Progress
 from ..version import VERSION
 
 Part = TypeVar("Part")

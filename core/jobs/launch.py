@@ -22,5 +22,5 @@ if __name__ == "__main__":
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # as in console.py
     load_package()
     if sys.argv.pop(1) == "serve":
-        importlib.import_module("splatelier.core.jobs.worker").serve(Path(sys.argv[1]))
-    importlib.import_module("splatelier.core.jobs.console").main(ends_with_input=True)
+        importlib.import_module("splatelier.core.jobs.engine.worker").serve(Path(sys.argv[1]))
+    importlib.import_module("splatelier.core.jobs.cli.console").main(ends_with_input=True)

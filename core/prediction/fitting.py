@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Array
-from ..mixtures import fit_mixture
-from ..progress import Progress, silent
+from ..support.arrays import Array
+from ..support.progress import Progress, silent
+from .mixtures import fit_mixture
 from .networks import NETWORKS, Predictor
 from .pairs import OPACITY, SHAPE, SYMMETRIC, TARGETS, Cloud
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, floats
 from ..captures.capture import Points
-from ..density import Blocks, radii_of
 from ..formats.coding import logit, sigmoid
 from ..harmonics import to_dc
-from ..neighbours import Neighbours
+from ..points.density import Blocks, radii_of
+from ..points.neighbours import Neighbours
 from ..rotations import from_matrices, to_matrices
 from ..splats import Splats
+from ..support.arrays import Array, floats
 
 INPUTS = 16
 # A target: the offset, the logarithm of the covariance, the opacity's logit, and the colour less the point's.

@@ -1,21 +1,20 @@
-"""The renderer's heavy steps on an NVIDIA GPU. They call the same per-splat functions as the processor's."""
-
-from typing import Any
+"""The renderer's heavy steps on an NVIDIA GPU. Each has the arguments and the equations of its namesake on the CPU."""
 
 import numpy as np
 from numba import cuda
 
-from ..arrays import Array
 from ..errors import SplatelierError
 from ..splats import Splats
-from .backward import exponent_pull, splat_pull, whole_worth
-from .blending import OPAQUE, ellipse, splat_alpha
-from .projection import COLOUR, DEPTH, ROW, U, V, project_splat, splat_arrays
+from ..support.arrays import Array
+from .backward import accumulate_grads, first_suffix, log_alpha_grad
+from .blending import MIN_TRANSMITTANCE, conic_opacity, splat_alpha
+from .columns import PROJ_COLOUR, PROJ_COLUMNS, PROJ_DEPTH, PROJ_U, PROJ_V
+from .projection import CameraParams, SplatArrays, project_splat
 from .tiles import TILE, Tiles
-from .weighted_sum import splat_weight
+from .weighted_sum import DepthWeighting, WeightArrays, splat_weight
 
-_THREADS = 8  # a side of a block of pixels
-_MOST_CHANNELS = ROW - COLOUR
+_BLOCK_SIDE = 8  # 64 threads, or two warps, in a block
+_MAX_CHANNELS = PROJ_COLUMNS - PROJ_COLOUR
 
 
 def check_available() -> None:
@@ -23,124 +22,126 @@ def check_available() -> None:
         raise SplatelierError("The device cuda is not available to numba: choose cpu")
 
 
-def spread_over(count: int) -> tuple[int, int]:
-    return count // 64 + 1, 64
+def grid_over(count: int) -> tuple[int, int]:
+    """Blocks, and threads in a block, for one thread on each of `count` items."""
+    return count // _BLOCK_SIDE**2 + 1, _BLOCK_SIDE**2
 
 
-def _over_pixels(picture: Array) -> tuple[tuple[int, int], tuple[int, int]]:
-    return (-(-picture.shape[1] // _THREADS), -(-picture.shape[0] // _THREADS)), (_THREADS, _THREADS)
+def _grid_over_pixels(image: Array) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (-(-image.shape[1] // _BLOCK_SIDE), -(-image.shape[0] // _BLOCK_SIDE)), (_BLOCK_SIDE, _BLOCK_SIDE)
 
 
-def project(splats: Splats, constants: tuple[Any, ...], rows: Array, sources: Array) -> Array:
+def _uploaded(tiles: Tiles) -> Tiles:
+    return Tiles(tiles.across, cuda.to_device(tiles.starts), cuda.to_device(tiles.entries))
+
+
+def project(splats: Splats, camera: CameraParams, projected: Array, splat_ids: Array) -> Array:
     check_available()
-    seen, on_device = cuda.device_array(len(splats), np.bool_), cuda.device_array_like(rows)
-    _project[spread_over(len(splats))](*map(cuda.to_device, splat_arrays(splats)), constants, on_device, seen)
-    on_device.copy_to_host(rows)
-    sources[:] = np.arange(len(splats))
-    return np.flatnonzero(seen.copy_to_host())
+    visible, on_device = cuda.device_array(len(splats), np.bool_), cuda.device_array_like(projected)
+    arrays = SplatArrays(*map(cuda.to_device, SplatArrays.of(splats)))
+    _project[grid_over(len(splats))](arrays, camera, on_device, visible)
+    on_device.copy_to_host(projected)
+    splat_ids[:] = np.arange(len(splats))
+    return np.flatnonzero(visible.copy_to_host())
 
 
 @cuda.jit
-def _project(
-    means: Array,
-    scales: Array,
-    quats: Array,
-    opacities: Array,
-    dc: Array,
-    harmonics: Array,
-    constants: Any,
-    rows: Array,
-    seen: Array,
-) -> None:
+def _project(splats: SplatArrays, camera: CameraParams, projected: Array, visible: Array) -> None:
+    """A thread for each splat. Rows are not packed: `visible` (n,) says which are filled."""
     i = cuda.grid(1)
-    if i < len(seen):
-        seen[i] = project_splat(i, (means, scales, quats, opacities, dc, harmonics), constants, rows, i)
+    if i < len(visible):
+        visible[i] = project_splat(i, splats, camera, projected, i)
 
 
-def weigh(arrays: Any, constants: Any, weighing: Any) -> Array:
+def splat_weights(splats: WeightArrays, camera: CameraParams, weighting: DepthWeighting) -> Array:
     check_available()
-    weights = cuda.device_array_like(arrays[1])
-    _weigh[spread_over(len(weights))](tuple(map(cuda.to_device, arrays)), constants, weighing, weights)
+    weights = cuda.device_array_like(splats.opacities)
+    _splat_weights[grid_over(len(weights))](WeightArrays(*map(cuda.to_device, splats)), camera, weighting, weights)
     return np.asarray(weights.copy_to_host())
 
 
 @cuda.jit
-def _weigh(arrays: Any, constants: Any, weighing: Any, weights: Array) -> None:
+def _splat_weights(splats: WeightArrays, camera: CameraParams, weighting: DepthWeighting, weights: Array) -> None:
+    """A thread for each splat: weights[i] = `splat_weight`."""
     i = cuda.grid(1)
     if i < len(weights):
-        weights[i] = splat_weight(i, arrays, constants, weighing)
+        weights[i] = splat_weight(i, splats, camera, weighting)
 
 
-def blend(rows: Array, tiles: Tiles, limit: Array, picture: Array, shares: Array, summing: bool = False) -> None:
-    inputs = map(cuda.to_device, (rows, tiles.starts, tiles.entries, limit))
-    device_picture, device_shares = cuda.device_array_like(picture), cuda.to_device(shares)
-    _blend[_over_pixels(picture)](*inputs, tiles.across, device_picture, device_shares, summing)
-    device_picture.copy_to_host(picture)
-    device_shares.copy_to_host(shares)
+def blend(
+    projected: Array, tiles: Tiles, depth_limit: Array, image: Array, weight_sums: Array, additive: bool = False
+) -> None:
+    inputs = cuda.to_device(projected), _uploaded(tiles), cuda.to_device(depth_limit)
+    device_image, device_sums = cuda.device_array_like(image), cuda.to_device(weight_sums)
+    _blend[_grid_over_pixels(image)](*inputs, device_image, device_sums, additive)
+    device_image.copy_to_host(image)
+    device_sums.copy_to_host(weight_sums)
 
 
 @cuda.jit
 def _blend(
-    rows: Array, starts: Array, entries: Array, limit: Array, across: int, picture: Array, shares: Array, summing: bool
+    projected: Array, tiles: Tiles, depth_limit: Array, image: Array, weight_sums: Array, additive: bool
 ) -> None:
+    """A thread for each pixel of `image` (height, width, channels + 1): C = sum_i c_i alpha_i T_i."""
     x, y = cuda.grid(2)
-    if y >= picture.shape[0] or x >= picture.shape[1]:
+    if y >= image.shape[0] or x >= image.shape[1]:
         return
-    channels, tile, clear = picture.shape[2] - 1, y // TILE * across + x // TILE, np.float32(1)
-    sums = cuda.local.array(_MOST_CHANNELS, np.float32)
+    channels, tile, transmittance = image.shape[2] - 1, y // TILE * tiles.across + x // TILE, np.float32(1)
+    sums = cuda.local.array(_MAX_CHANNELS, np.float32)
     for channel in range(channels):
         sums[channel] = 0
-    for entry in range(starts[tile], starts[tile + 1]):
-        slot = entries[entry]
-        if clear <= OPAQUE and not summing:
+    for entry in range(tiles.starts[tile], tiles.starts[tile + 1]):
+        row = tiles.entries[entry]
+        if transmittance <= MIN_TRANSMITTANCE and not additive:
             break
-        if limit.size and rows[slot, DEPTH] > limit[y, x]:
+        if depth_limit.size and projected[row, PROJ_DEPTH] > depth_limit[y, x]:
             continue
-        dx, dy = np.float32(x + 0.5) - rows[slot, U], np.float32(y + 0.5) - rows[slot, V]
-        alpha = splat_alpha(ellipse(rows, slot), dx, dy, summing)
-        weight = alpha if summing else alpha * clear
+        dx, dy = np.float32(x + 0.5) - projected[row, PROJ_U], np.float32(y + 0.5) - projected[row, PROJ_V]
+        alpha = splat_alpha(conic_opacity(projected, row), dx, dy, additive)
+        weight = alpha if additive else alpha * transmittance
         if weight > 0:
-            clear -= weight
+            transmittance -= weight
             for channel in range(channels):
-                sums[channel] += weight * rows[slot, COLOUR + channel]
-            if shares.size:
-                cuda.atomic.add(shares, entry, weight)
+                sums[channel] += weight * projected[row, PROJ_COLOUR + channel]
+            if weight_sums.size:
+                cuda.atomic.add(weight_sums, entry, weight)
     for channel in range(channels):
-        picture[y, x, channel] = sums[channel]
-    picture[y, x, channels] = 1 - clear
+        image[y, x, channel] = sums[channel]
+    image[y, x, channels] = 1 - transmittance
 
 
 def blend_backward(
-    rows: Array, tiles: Tiles, drawn: None, picture: Array, pulls: Array, summing: bool = False
+    projected: Array, tiles: Tiles, masks: None, image: Array, image_grad: Array, additive: bool = False
 ) -> Array:
-    inputs, sums = map(cuda.to_device, (rows, *tiles[1:], picture, pulls)), cuda.to_device(np.zeros_like(rows))
-    _backward[_over_pixels(picture)](*inputs, tiles.across, sums, summing)
-    return np.asarray(sums.copy_to_host())
+    inputs = cuda.to_device(projected), _uploaded(tiles), cuda.to_device(image), cuda.to_device(image_grad)
+    grads = cuda.to_device(np.zeros_like(projected))
+    _backward[_grid_over_pixels(image)](*inputs, grads, additive)
+    return np.asarray(grads.copy_to_host())
 
 
 @cuda.jit
-def _backward(
-    rows: Array, starts: Array, entries: Array, picture: Array, pulls: Array, across: int, sums: Array, summing: bool
-) -> None:
+def _backward(projected: Array, tiles: Tiles, image: Array, image_grad: Array, grads: Array, additive: bool) -> None:
+    """A thread for each pixel, which adds to `grads` (n, 16) by the equations of backward.py."""
     x, y = cuda.grid(2)
-    if y >= picture.shape[0] or x >= picture.shape[1]:
+    if y >= image.shape[0] or x >= image.shape[1]:
         return
-    channels, tile, clear = picture.shape[2] - 1, y // TILE * across + x // TILE, np.float32(1)
-    behind, zero = whole_worth(picture, pulls, x, y, summing), np.float32(0)
-    for entry in range(starts[tile], starts[tile + 1]):
-        slot = entries[entry]
-        if clear <= OPAQUE:
+    channels, tile, transmittance = image.shape[2] - 1, y // TILE * tiles.across + x // TILE, np.float32(1)
+    suffix, zero = first_suffix(image, image_grad, x, y, additive), np.float32(0)
+    for entry in range(tiles.starts[tile], tiles.starts[tile + 1]):
+        row = tiles.entries[entry]
+        if transmittance <= MIN_TRANSMITTANCE:
             break
-        dx, dy = np.float32(x + 0.5) - rows[slot, U], np.float32(y + 0.5) - rows[slot, V]
-        alpha = splat_alpha(ellipse(rows, slot), dx, dy, summing)
+        dx, dy = np.float32(x + 0.5) - projected[row, PROJ_U], np.float32(y + 0.5) - projected[row, PROJ_V]
+        conic = conic_opacity(projected, row)
+        alpha = splat_alpha(conic, dx, dy, additive)
         if alpha > 0:
-            weight, worth = alpha * clear, zero
+            weight, grad_weight = alpha * transmittance, zero
             for channel in range(channels):
-                worth += pulls[y, x, channel] * rows[slot, COLOUR + channel]
-                cuda.atomic.add(sums, (slot, COLOUR + channel), weight * pulls[y, x, channel])
-            if not summing:
-                clear, behind = clear - weight, behind - weight * worth
-            pull = exponent_pull(alpha, weight, worth, behind, summing)
-            parts = splat_pull(ellipse(rows, slot), dx, dy, pull, (zero, zero, zero, zero, zero, zero, zero, zero))
-            for k in range(COLOUR):
-                cuda.atomic.add(sums, (slot, k), parts[k])
+                grad_weight += image_grad[y, x, channel] * projected[row, PROJ_COLOUR + channel]
+                cuda.atomic.add(grads, (row, PROJ_COLOUR + channel), weight * image_grad[y, x, channel])
+            if not additive:
+                transmittance, suffix = transmittance - weight, suffix - weight * grad_weight
+            grad_log_alpha = log_alpha_grad(alpha, weight, grad_weight, suffix, additive)
+            own = accumulate_grads(conic, dx, dy, grad_log_alpha, (zero, zero, zero, zero, zero, zero, zero, zero))
+            for k in range(PROJ_COLOUR):
+                cuda.atomic.add(grads, (row, k), own[k])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, unit
+from ..support.arrays import Array, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +30,11 @@ def stacked(frames: list[Frame]) -> Frame:
     colours, alphas, depths, normals = (
         np.array([getattr(frame, name) for frame in frames]) for name in ("colour", "alpha", "depth", "normals")
     )
-    order, clear = np.argsort(depths, axis=0), np.ones_like(alphas)
-    np.put_along_axis(clear, order[1:], np.cumprod(1 - np.take_along_axis(alphas, order[:-1], 0), axis=0), 0)
-    weights = clear * alphas
+    order, transmittance = np.argsort(depths, axis=0), np.ones_like(alphas)
+    np.put_along_axis(transmittance, order[1:], np.cumprod(1 - np.take_along_axis(alphas, order[:-1], 0), axis=0), 0)
+    weights = transmittance * alphas
     return Frame(
-        (clear[..., None] * colours).sum(axis=0),
+        (transmittance[..., None] * colours).sum(axis=0),
         weights.sum(axis=0),
         (weights * depths).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-8),
         unit((weights[..., None] * normals).sum(axis=0)),

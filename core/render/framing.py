@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array, lengths, unit
 from ..axes import up_axis, upright
 from ..camera import Camera, check_picture_size
 from ..errors import SplatelierError
 from ..splats import Splats
+from ..support.arrays import Array, lengths, unit
 from .outputs import is_video
 
-_ELEVATION = math.radians(20)
-_MARGIN = 1.12
+_ELEVATION = math.radians(20)  # enough to show the ground, as a person standing by would see it
+_MARGIN = 1.12  # the subject's points are centres, and their splats reach beyond them
 
 
 def subject_points(splats: Splats) -> Array:
@@ -23,6 +23,7 @@ def subject_points(splats: Splats) -> Array:
     points, opacities, sizes = splats.means[step].astype(float), splats.opacities[step], splats.scales[step]
     if len(points) == 0:
         return np.array([[-1.0] * 3, [1.0] * 3])
+    # Faint splats are haze; a subject ends within twice the radius that holds 85% of the rest; 0.1% are strays.
     points = points[opacities >= 0.3 * np.median(opacities)]
     distances = lengths(points - np.median(points, axis=0))
     points = points[distances <= 2 * np.quantile(distances, 0.85)]
@@ -56,10 +57,10 @@ def orbit(camera: Camera, pivot: Array, axis: Array, frames: int) -> list[Camera
     """One whole turn about a line, starting at `camera`."""
     cross, cameras = np.cross(np.eye(3), unit(np.asarray(axis, float))), []
     for angle in np.arange(frames) * 2 * math.pi / frames:
-        turn = np.eye(4)
-        turn[:3, :3] += math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
-        turn[:3, 3] = pivot - turn[:3, :3] @ pivot
-        cameras.append(replace(camera, view=camera.view @ turn))
+        rotation = np.eye(4)
+        rotation[:3, :3] += math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
+        rotation[:3, 3] = pivot - rotation[:3, :3] @ pivot
+        cameras.append(replace(camera, view=camera.view @ rotation))
     return cameras
 
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array, in_blocks
 from ..camera import Camera
-from ..kernels import inlined, kernel
+from ..support.arrays import Array
+from ..support.kernels import inlined, kernel
+from ..support.parallel import parallel_for
 
 
 def mesh_depth(triangles: Array, camera: Camera) -> Array:
@@ -16,7 +17,7 @@ def mesh_depth(triangles: Array, camera: Camera) -> Array:
         [camera.fx * local[:, 0] + camera.cx * w, camera.fy * local[:, 1] + camera.cy * w, w, local[:, 2]]
     )
     depth = np.full((camera.height, camera.width), np.inf, np.float32)
-    in_blocks(
+    parallel_for(
         _rasterize,
         camera.height,
         corners.reshape(-1, 3, 4),
@@ -29,11 +30,13 @@ def mesh_depth(triangles: Array, camera: Camera) -> Array:
 
 @inlined
 def _edge(a: Array, b: Array) -> tuple[float, float, float]:
+    """a x b: its dot product with a pixel (x, y, 1) is that pixel's barycentric weight, up to a common factor."""
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inlined
 def _span(a: Array, b: Array, c: Array, axis: int, first: int, stop: int) -> tuple[int, int]:
+    """The pixels that a triangle may cover along an axis; all, if a corner is behind the eye."""
     if not min(a[2], b[2], c[2]) > 0:
         return first, stop
     p, q, r = a[axis] / a[2], b[axis] / b[2], c[axis] / c[2]
@@ -42,6 +45,11 @@ def _span(a: Array, b: Array, c: Array, axis: int, first: int, stop: int) -> tup
 
 @kernel
 def _rasterize(start: int, stop: int, triangles: Array, near: float, depth: Array) -> None:
+    """The z-buffer `depth` (height, width), on the rows from `start` to `stop`.
+
+    `triangles` is (n, 3, 4): each corner's homogeneous pixel (u w, v w, w) and its depth in the camera's frame. With
+    the edge functions p, q, r of one sign, depth = (p z_a + q z_b + r z_c) / (p + q + r).
+    """
     for i in range(len(triangles)):
         a, b, c = triangles[i, 0], triangles[i, 1], triangles[i, 2]
         if not max(a[3], b[3], c[3]) > near:

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, floats, thread_count
 from ..colour import to_linear
 from ..errors import SplatelierError
-from ..files import check_output, whole_file
+from ..support.arrays import Array, floats
+from ..support.files import atomic_write, check_output
+from ..support.parallel import thread_count
 from .frame import Frame
 
 STILLS, VIDEOS = (".png", ".jpg", ".jpeg", ".exr"), (".mp4", ".mov", ".mkv")
@@ -60,14 +61,14 @@ def to_bytes(values: Array) -> Array:
 def write_still(frame: Frame, path: Path) -> None:
     """PNG has straight alpha. JPEG has none, and shows the frame over black."""
     if needs_geometry(path):
-        with whole_file(path) as partial:
+        with atomic_write(path) as partial:
             _write_exr(frame, partial)
     else:
         write_picture(to_bytes(frame.straight() if path.suffix.lower() == ".png" else frame.over(0)), path)
 
 
 def write_picture(pixels: Array, path: Path) -> None:
-    with whole_file(path) as partial:
+    with atomic_write(path) as partial:
         Image.fromarray(pixels).save(partial, compress_level=1, quality=95)
 
 
@@ -91,7 +92,7 @@ def write_video(pictures: Iterable[Array], path: Path, fps: float) -> None:
 
     even = (np.pad(one, [(0, len(one) % 2), (0, one.shape[1] % 2), (0, 0)], "edge") for one in pictures)
     first = next(even)
-    with whole_file(path) as partial:
+    with atomic_write(path) as partial:
         try:
             with av.open(str(partial), "w") as video:
                 stream = video.add_stream(

@@ -1,4 +1,4 @@
-"""From splats to a frame: project, order, bin and blend."""
+"""From splats to a frame: project, sort, bin and blend."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,70 +7,74 @@ from types import ModuleType
 
 import numpy as np
 
-from ..arrays import Array, floats, unit
 from ..camera import Camera
-from ..rules import frame_of
+from ..renderers import training_transform
 from ..splats import Splats
+from ..support.arrays import Array, floats, unit
 from . import blending, projection, weighted_sum
+from .columns import PROJ_COLOUR, PROJ_COLUMNS, PROJ_DEPTH, PROJ_NORMAL
 from .frame import Frame
-from .projection import COLOUR, DEPTH, NORMAL, ROW
+from .projection import CameraParams
 from .tiles import bin_into_tiles, depth_order
+from .weighted_sum import DepthWeighting, WeightArrays
 
-Placed = tuple[Splats, Array]  # with the (4, 4) matrix that takes them into the world
+Instance = tuple[Splats, Array]  # with its (4, 4) model matrix, which takes it into the world
 
 
-def _on(device: str, usual: ModuleType) -> ModuleType:
-    return import_module(".cuda", __package__) if device == "cuda" else usual
+def _backend(device: str, on_cpu: ModuleType) -> ModuleType:
+    return import_module(".cuda", __package__) if device == "cuda" else on_cpu
 
 
 def project(
-    scene: Sequence[Placed], camera: Camera, normals: bool = False, device: str = "cpu"
+    scene: Sequence[Instance], camera: Camera, normals: bool = False, device: str = "cpu"
 ) -> tuple[Array, Array, Array]:
-    """The rows; for each, its splat's place in the whole scene; and which of them are filled."""
+    """`projected` (n, 16); for each row, its splat's index in the whole scene; and the rows that are filled."""
     count = sum(len(splats) for splats, _ in scene)
-    rows, sources = np.empty((count, ROW), np.float32), np.empty(count, np.int32)
-    seen, start = [np.empty(0, np.int64)], 0
+    projected, splat_ids = np.empty((count, PROJ_COLUMNS), np.float32), np.empty(count, np.int32)
+    visible, start = [np.empty(0, np.int64)], 0
     for splats, model in scene:
-        constants = projection.setup(camera, model, splats.antialiased, normals)
-        own = slice(start, start + len(splats))
-        seen.append(start + _on(device, projection).project(splats, constants, rows[own], sources[own]))
+        params, own = CameraParams.of(camera, model, splats.antialiased, normals), slice(start, start + len(splats))
+        visible.append(start + _backend(device, projection).project(splats, params, projected[own], splat_ids[own]))
         if start:
-            sources[seen[-1]] += start
+            splat_ids[visible[-1]] += start
         start = own.stop
-    return rows, sources, np.concatenate(seen)
+    return projected, splat_ids, np.concatenate(visible)
 
 
-def weighed(placed: Placed, camera: Camera, device: str) -> Placed:
+def with_weights(instance: Instance, camera: Camera, device: str) -> Instance:
     """A weighted-sum splat with its weights from this camera as opacities."""
-    splats, model = placed
-    constants = projection.setup(camera, model @ frame_of(splats), False, False)
-    weighing = weighted_sum.weighing_for(splats.meta["renderer"], constants)
-    weights = _on(device, weighted_sum).weigh(weighted_sum.weight_arrays(splats), constants, weighing)
+    splats, model = instance
+    params = CameraParams.of(camera, model @ training_transform(splats))
+    weighting = DepthWeighting.of(splats.meta["renderer"], params)
+    weights = _backend(device, weighted_sum).splat_weights(WeightArrays.of(splats), params, weighting)
     return replace(splats, opacities=weights), model
 
 
 def rasterize(
-    scene: Sequence[Placed],
+    scene: Sequence[Instance],
     camera: Camera,
     geometry: bool,
     weights: bool,
-    limit: Array | None,
+    depth_limit: Array | None,
     device: str,
     background: float | None = None,
 ) -> Frame:
     """With the weight of a `background`, as a weighted sum."""
-    rows, sources, slots = project(scene, camera, geometry, device)
-    summing = background is not None
-    tiles = bin_into_tiles(rows, slots if summing else depth_order(rows, slots), camera.width, camera.height)
-    picture = np.empty((camera.height, camera.width, (NORMAL + 3 if geometry else DEPTH) - COLOUR + 1), np.float32)
-    shares, limit = np.zeros(len(tiles.entries) * weights, np.float32), blending.NO_LIMIT if limit is None else limit
-    _on(device, blending).blend(rows, tiles, floats(limit), picture, shares, summing)
+    projected, splat_ids, visible = project(scene, camera, geometry, device)
+    additive = background is not None
+    order = visible if additive else depth_order(projected, visible)
+    tiles = bin_into_tiles(projected, order, camera.width, camera.height)
+    channels = (PROJ_NORMAL + 3 if geometry else PROJ_DEPTH) - PROJ_COLOUR
+    image = np.empty((camera.height, camera.width, channels + 1), np.float32)
+    weight_sums = np.zeros(len(tiles.entries) * weights, np.float32)
+    depth_limit = blending.NO_DEPTH_LIMIT if depth_limit is None else floats(depth_limit)
+    _backend(device, blending).blend(projected, tiles, depth_limit, image, weight_sums, additive)
     if background is not None:
-        weighted_sum.normalise(picture, background)
+        weighted_sum.normalise(image, background)
     return Frame(
-        picture[..., :3],
-        picture[..., -1],
-        picture[..., DEPTH - COLOUR] / np.maximum(picture[..., -1], 1e-8) if geometry else None,
-        unit(picture[..., NORMAL - COLOUR : -1]) @ floats(camera.view[:3, :3]) if geometry else None,
-        np.bincount(sources[tiles.entries], shares, len(rows)) if weights else None,
+        image[..., :3],
+        image[..., -1],
+        image[..., PROJ_DEPTH - PROJ_COLOUR] / np.maximum(image[..., -1], 1e-8) if geometry else None,
+        unit(image[..., PROJ_NORMAL - PROJ_COLOUR : -1]) @ floats(camera.view[:3, :3]) if geometry else None,
+        np.bincount(splat_ids[tiles.entries], weight_sums, len(projected)) if weights else None,
     )

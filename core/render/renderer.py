@@ -1,17 +1,17 @@
-"""Render splats, each by its rule."""
+"""Render splats, each with the renderer that it was trained for."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
 from ..camera import Camera
 from ..errors import SplatelierError
 from ..origin import translation
-from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, rule_of
+from ..renderers import IMAGE_BASED, SORTED, WEIGHTED_SUM, renderer_of
 from ..splats import Splats
+from ..support.arrays import Array
 from .frame import Frame, stacked
-from .rasterizer import Placed, rasterize, weighed
+from .rasterizer import Instance, rasterize, with_weights
 
 _HOW_TO_GET = {
     WEIGHTED_SUM: "convert it, or train it so",
@@ -20,7 +20,7 @@ _HOW_TO_GET = {
 
 
 def render(
-    scene: Splats | Sequence[Placed],
+    scene: Splats | Sequence[Instance],
     camera: Camera,
     *,
     geometry: bool = False,
@@ -33,28 +33,30 @@ def render(
 
     `limit` is a depth for each pixel, beyond which splats are hidden.
     """
-    placed = [(scene, np.eye(4))] if isinstance(scene, Splats) else scene
-    placed = [
-        (splats, model @ translation(splats.origin)) for splats, model in placed
+    instances = [(scene, np.eye(4))] if isinstance(scene, Splats) else scene
+    instances = [
+        (splats, model @ translation(splats.origin)) for splats, model in instances
     ]  # doubles until the camera's frame
-    rules = [rule_of(splats) for splats, _ in placed]
-    if renderer in _HOW_TO_GET and rules and renderer not in rules:
+    names = [renderer_of(splats) for splats, _ in instances]
+    if renderer in _HOW_TO_GET and names and renderer not in names:
         raise SplatelierError(f"The splat is no {renderer} model: {_HOW_TO_GET[renderer]}")
-    rules = [rule if renderer in ("auto", rule) and not weights else SORTED for rule in rules]
-    layers = [(rule, [one]) for rule, one in zip(rules, placed, strict=True) if rule != SORTED]
-    if SORTED in rules or not rules:
-        layers.append((SORTED, [one for rule, one in zip(rules, placed, strict=True) if rule == SORTED]))
+    names = [name if renderer in ("auto", name) and not weights else SORTED for name in names]
+    layers = [(name, [one]) for name, one in zip(names, instances, strict=True) if name != SORTED]
+    if SORTED in names or not names:
+        layers.append((SORTED, [one for name, one in zip(names, instances, strict=True) if name == SORTED]))
     geometry = geometry or len(layers) > 1
 
-    def draw(rule: str, parts: list[Placed]) -> Frame:
-        if rule == WEIGHTED_SUM:
+    def draw(name: str, parts: list[Instance]) -> Frame:
+        if name == WEIGHTED_SUM:
             background = parts[0][0].meta["renderer"]["background"]
-            return rasterize([weighed(parts[0], camera, device)], camera, geometry, False, limit, device, background)
+            return rasterize(
+                [with_weights(parts[0], camera, device)], camera, geometry, False, limit, device, background
+            )
         frame = rasterize(parts, camera, geometry, weights, limit, device)
-        if rule == IMAGE_BASED and not camera.orthographic:
-            from .image_based.refining import refined
+        if name == IMAGE_BASED and not camera.orthographic:
+            from .image_based.correction import corrected
 
-            return refined(frame, *parts[0], camera, limit)
+            return corrected(frame, *parts[0], camera, limit)
         return frame
 
     return stacked([draw(*layer) for layer in layers])

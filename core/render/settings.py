@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..rules import RENDERERS
+from ..renderers import RENDERERS
 from ..settings import Settings, setting
 
 
@@ -12,7 +12,7 @@ class RenderSettings(Settings):
         "auto",
         "Renderer",
         "How splats become pixels",
-        choices={"auto": "Each by the rule it was made for", **RENDERERS},
+        choices={"auto": "Each with the one that it was trained for", **RENDERERS},
     )
     photos: str = setting(
         "", "Photos", "The folder that an image-based splat's photos have moved to", subtype="DIR_PATH"

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
 from ..camera import Camera
-from ..files import check_output
-from ..progress import Progress, silent
-from ..rules import IMAGE_BASED, rule_of, with_parameters
+from ..renderers import IMAGE_BASED, renderer_of, with_parameters
 from ..splats import Splats
+from ..support.arrays import Array
+from ..support.files import check_output
+from ..support.progress import Progress, silent
 from .frame import Frame
 from .framing import Framing
 from .occluders import mesh_depth
@@ -25,7 +25,7 @@ from .outputs import (
     write_still,
     write_video,
 )
-from .rasterizer import Placed
+from .rasterizer import Instance
 from .renderer import render
 from .settings import RenderSettings
 
@@ -34,20 +34,20 @@ def adjusted(splats: Splats, settings: RenderSettings) -> Splats:
     """Once for a sequence, since an image-based splat keeps its photos only while it is the same object."""
     if settings.antialiasing != "file":
         splats = replace(splats, meta=splats.meta | {"antialiased": settings.antialiasing == "on"})
-    if settings.photos and rule_of(splats) == IMAGE_BASED:
+    if settings.photos and renderer_of(splats) == IMAGE_BASED:
         splats = with_parameters(splats, folder=settings.photos)
     return splats
 
 
 def render_shot(
-    scene: Sequence[Placed], camera: Camera, settings: RenderSettings, geometry: bool, triangles: Array | None = None
+    scene: Sequence[Instance], camera: Camera, settings: RenderSettings, geometry: bool, triangles: Array | None = None
 ) -> Frame:
     limit = None if triangles is None or len(triangles) == 0 else mesh_depth(triangles, camera)
     return render(scene, camera, geometry=geometry, limit=limit, device=settings.device, renderer=settings.renderer)
 
 
 def render_sequence(
-    scene: Sequence[Placed],
+    scene: Sequence[Instance],
     cameras: list[Camera],
     path: Path,
     settings: RenderSettings,

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Array
-from ..progress import Progress
-from .finish import Finish
-from .graph_domain import GraphDomain, Matrix
-from .painter import Painter
+from ..support.arrays import Array
+from ..support.progress import Progress
+from .brush.finish import Finish
+from .networks.graph_domain import GraphDomain, Matrix
+from .networks.painter import Painter
 from .recipe import Recipe
 from .surface import Surface
 

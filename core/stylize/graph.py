@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, in_blocks
-from ..kernels import kernel
+from ..support.arrays import Array
+from ..support.kernels import kernel
+from ..support.parallel import parallel_for
 
 LEVELS = 4
 TAPS = 9
@@ -59,7 +60,7 @@ def pooling(parents: Array) -> Sparse:
 
 def interpolation(taps: Sparse, parents: Array) -> Sparse:
     """The matrix that copies from the parents and then blurs by 1-2-1: on a pixel grid, bilinear upsampling."""
-    return Sparse.stacked(in_blocks(_blurred_copy, len(parents), taps.starts, taps.columns, taps.weights, parents))
+    return Sparse.stacked(parallel_for(_blurred_copy, len(parents), taps.starts, taps.columns, taps.weights, parents))
 
 
 @kernel

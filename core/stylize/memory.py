@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import SplatelierError
-from ..memory import available_memory
+from ..support.memory import available_memory
 from .settings import StylizeSettings
 
 # Peak bytes, fitted to the runs in docs/performance.md.

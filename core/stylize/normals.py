@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, floats, in_blocks
-from ..kernels import inlined, kernel
+from ..support.arrays import Array, floats
+from ..support.kernels import inlined, kernel
+from ..support.parallel import parallel_for
 
 NEIGHBOURS = 30
 
@@ -13,7 +14,7 @@ NEIGHBOURS = 30
 def estimate_normals(points: Array, near: Array) -> Array:
     """The direction in which each row of `near` varies least, with arbitrary sign: Open3D's estimator."""
     normals = np.empty((len(near), 3), np.float32)
-    in_blocks(_estimate, len(near), points, near, normals)
+    parallel_for(_estimate, len(near), points, near, normals)
     return normals
 
 
@@ -105,7 +106,7 @@ def frames(normals: Array, up: Array) -> Array:
     """(n, 2, 3): the directions of a picture's right and down on the surface, seen from outside."""
     result = np.empty((len(normals), 2, 3), np.float32)
     spare = np.eye(3)[np.abs(up).argmin()]
-    in_blocks(_gram_schmidt, len(normals), normals, floats([up / np.linalg.norm(up), spare]), result)
+    parallel_for(_gram_schmidt, len(normals), normals, floats([up / np.linalg.norm(up), spare]), result)
     return result
 
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array
 from ..axes import up_axis
 from ..carrier import Carrier
 from ..errors import SplatelierError
-from ..fingerprint import fingerprint
-from ..progress import Progress, part, silent
 from ..splats import Splats
+from ..support.arrays import Array
+from ..support.fingerprint import fingerprint
+from ..support.progress import Progress, part, silent
 from .memory import check_memory
 from .recipe import Recipe
 from .settings import StylizeSettings
@@ -22,10 +22,10 @@ from .style_picture import read_style
 from .surface import Surface
 
 if TYPE_CHECKING:
-    from .brush_surface import BrushGround
+    from .brush.builder import BrushGround
     from .canvas import Canvas
-    from .painter import Painter
-    from .paper_surface import PaperGround
+    from .networks.painter import Painter
+    from .paper.builder import PaperGround
 
 Style = Path | str | Array  # a picture file, or an array from `read_style`
 _MOST_CANVASES, _MOST_KEPT_NODES = 3, 1_000_000  # beside the canvas in use
@@ -54,8 +54,8 @@ class Easel:
         self._notice(splats, settings)
         check_memory(len(splats), settings)
         if self._ground is None:
-            from .brush_surface import BrushGround
-            from .paper_surface import PaperGround
+            from .brush.builder import BrushGround
+            from .paper.builder import PaperGround
 
             self._ground = (PaperGround if settings.preset == "paper" else BrushGround)(
                 splats, settings, part(progress, 0, 0.6)
@@ -95,7 +95,7 @@ def _load_painter(settings: StylizeSettings) -> "Future[Painter]":
         interval = sys.getswitchinterval()
         sys.setswitchinterval(1e-4)  # or each of the graph's many short calls would wait 5 ms for the interpreter
         try:
-            from .painter import Painter
+            from .networks.painter import Painter
         finally:
             sys.setswitchinterval(interval)
         return Painter(settings.device, settings.network)

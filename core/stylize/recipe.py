@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..arrays import Array
 from ..errors import SplatelierError
+from ..support.arrays import Array
 from .settings import StylizeSettings
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Array, lengths, unit
+from ..joining import join
 from ..render.framing import subject_points
 from ..rotations import normalised
-from ..splats import Splats, join
+from ..splats import Splats
+from ..support.arrays import Array, lengths, unit
 from .graph import TAPS, Level
 from .surface import Surface
 

@@ -9,8 +9,8 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from ..arrays import Array
 from ..errors import SplatelierError
+from ..support.arrays import Array
 
 STORED_SIZE = 512  # the short side: no network looks at more
 _LONGEST_SHAPE = 4  # of a longer strip, only the middle is used

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..arrays import Array
+from ..support.arrays import Array
+from .brush.patches import Patches
 from .graph import Graph, Sparse
-from .patches import Patches
 
 
 @dataclass(frozen=True)

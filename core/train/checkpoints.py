@@ -11,14 +11,16 @@ from safetensors.numpy import save_file
 
 from ..captures.capture import Capture, View
 from ..errors import SplatelierError, note
-from ..files import whole_file
-from ..storage import describe_size, remove, size_on_disk
+from ..support.files import atomic_write
+from ..support.storage import describe_size, remove, size_on_disk
 from .identity import changed_since, first_format_key, run_key
 from .model import Model
 from .settings import TrainSettings
 from .trainer import Trainer
 
 FORMAT_VERSION = 1
+# The stored names of Model's fields, and the prefix of the renderer's own tensors.
+_MODEL_TENSORS, _RENDERER = ("table", "moments", "tallies"), "rule."
 
 
 def find(stem: Path, capture: Capture, settings: TrainSettings) -> Path:
@@ -53,10 +55,12 @@ def _adopt(old: Path, own: Path, capture: Capture, settings: TrainSettings) -> N
 
 def save(trainer: Trainer, path: Path) -> None:
     state = {"version": FORMAT_VERSION, "step": trainer.step, "distance": trainer.distance, "cap": trainer.settings.cap}
-    own = {f"rule.{name}": values for name, values in trainer.rule.state().items()}
-    with whole_file(path) as partial:
+    own = {_RENDERER + name: values for name, values in trainer.renderer.state_dict().items()}
+    with atomic_write(path) as partial:
         try:
-            save_file(trainer.model._asdict() | own, partial, {"splatelier": json.dumps(state)})
+            save_file(
+                dict(zip(_MODEL_TENSORS, trainer.model, strict=True)) | own, partial, {"splatelier": json.dumps(state)}
+            )
         except SafetensorError as error:
             raise OSError(str(error)) from error
 
@@ -67,12 +71,12 @@ def load(path: Path, views: list[View], settings: TrainSettings) -> Trainer:
             state = json.loads((file.metadata() or {})["splatelier"])
             if state["version"] > FORMAT_VERSION:
                 raise SplatelierError(f"{path} was saved by a newer Splatelier: update it")
-            model = Model(*map(file.get_tensor, Model._fields)).rows(slice(None))
-            names = [name for name in file.keys() if name.startswith("rule.")]  # noqa: SIM118
-            own = {name.removeprefix("rule."): file.get_tensor(name) for name in names}
+            model = Model(*map(file.get_tensor, _MODEL_TENSORS)).rows(slice(None))
+            names = [name for name in file.keys() if name.startswith(_RENDERER)]  # noqa: SIM118
+            own = {name.removeprefix(_RENDERER): file.get_tensor(name) for name in names}
     except (OSError, SafetensorError, LookupError, ValueError) as error:
         raise SplatelierError(f"Cannot resume from {path} ({error}): set Resume to never to start again") from error
     trainer = Trainer(views, model, replace(settings, cap=state["cap"]), state["distance"])
     trainer.step = state["step"]
-    trainer.rule.restore(own)
+    trainer.renderer.load_state_dict(own)
     return trainer

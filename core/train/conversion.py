@@ -1,38 +1,38 @@
-"""From one rule to another with no photos: a new model is fitted to the old one's renders."""
+"""From one renderer to another with no photos: a new model is fitted to the old one's renders."""
 
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ..arrays import lengths, unit
 from ..axes import up_axis, upright
 from ..camera import Camera
-from ..captures.capture import Shot, View
+from ..captures.capture import CaptureFrame, View
 from ..captures.photos import Photo, Photos
 from ..errors import SplatelierError, note
 from ..formats.ply_file import ANTIALIASED
 from ..harmonics import sphere_points
-from ..progress import Progress, silent
 from ..render.framing import centre_of, subject_points
 from ..render.outputs import to_bytes
 from ..render.renderer import render
-from ..rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, as_sorted, frame_of, rule_of
+from ..renderers import IMAGE_BASED, SORTED, WEIGHTED_SUM, as_sorted, renderer_of, training_transform
 from ..splats import Splats
+from ..support.arrays import lengths, unit
+from ..support.progress import Progress, silent
 from ..transform import georeferenced, localized
 from .loss import NO_MASK
 from .run import affordable
 from .settings import ConvertSettings, TrainSettings
 from .trainer import Trainer
 
-_VIEWS, _FOV = 300, 45
+_VIEWS, _FOV = 300, 45  # about 12 degrees apart, so that no direction is left for the harmonics to guess
 
 
 def convert(splats: Splats, settings: ConvertSettings, progress: Progress = silent) -> Splats:
-    rule = rule_of(splats)
-    if settings.renderer in ("keep", rule):
+    renderer = renderer_of(splats)
+    if settings.renderer in ("keep", renderer):
         return splats
-    if (rule, settings.renderer) == (IMAGE_BASED, SORTED):
+    if (renderer, settings.renderer) == (IMAGE_BASED, SORTED):
         return as_sorted(splats)
     if len(splats) == 0:
         raise SplatelierError("The splat is empty: there is nothing to convert")
@@ -41,10 +41,10 @@ def convert(splats: Splats, settings: ConvertSettings, progress: Progress = sile
 
 
 def _fitted(splats: Splats, settings: ConvertSettings, progress: Progress) -> Splats:
-    rule = rule_of(splats)
-    cameras = _around(splats, settings) if rule == SORTED else _as_trained(splats, settings.longest_side)
-    views = [View(Shot(str(index), camera.view, None, Path()), camera) for index, camera in enumerate(cameras)]
-    teacher = splats if rule == WEIGHTED_SUM else as_sorted(splats)
+    renderer = renderer_of(splats)
+    cameras = _around(splats, settings) if renderer == SORTED else _as_trained(splats, settings.longest_side)
+    views = [View(CaptureFrame(str(index), camera.view, None, Path()), camera) for index, camera in enumerate(cameras)]
+    teacher = splats if renderer == WEIGHTED_SUM else as_sorted(splats)
 
     def photograph(view: View) -> Photo:
         frame = render(teacher, view.camera)
@@ -85,7 +85,7 @@ def _around(splats: Splats, settings: ConvertSettings) -> list[Camera]:
 
 
 def _as_trained(splats: Splats, longest_side: int) -> list[Camera]:
-    record, back, cameras = splats.meta["renderer"], np.linalg.pinv(frame_of(splats)), []
+    record, back, cameras = splats.meta["renderer"], np.linalg.pinv(training_transform(splats)), []
     for camera in map(Camera.from_record, record.get("cameras") or [photo["camera"] for photo in record["photos"]]):
         view, zoom = camera.view @ back, longest_side / max(camera.width, camera.height)
         view[:3] /= np.linalg.norm(view[2, :3])

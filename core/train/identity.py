@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..arrays import in_blocks
 from ..captures.capture import Capture, View
 from ..captures.photos import read_photo
-from ..fingerprint import file_fingerprint, fingerprint
+from ..support.fingerprint import file_fingerprint, fingerprint
+from ..support.parallel import parallel_for
 from .settings import TrainSettings
 
 _PATHS = ("scan", "depth_model")
@@ -20,15 +20,18 @@ def run_key(capture: Capture, settings: TrainSettings) -> str:
     files = input_files(capture, settings)
     return _digest(
         {name: value for name, value in _changed(settings).items() if not (name in _PATHS and Path(value).exists())},
-        [(_posed(view), view.camera.record() | {"view": None}, view.shot.depth_unit) for view in capture.views],
-        [(view.shot.lens.model.name, view.shot.lens.params.tolist(), bool(view.shot.mask)) for view in capture.views],
+        [(_posed(view), view.camera.record() | {"view": None}, view.frame.depth_unit) for view in capture.views],
+        [
+            (view.frame.lens.model.name, view.frame.lens.params.tolist(), bool(view.frame.mask))
+            for view in capture.views
+        ],
         [capture.origin.tolist(), capture.points and fingerprint(*capture.points)],
-        in_blocks(lambda index, _: file_fingerprint(files[index]), len(files), block=1),
+        parallel_for(lambda index, _: file_fingerprint(files[index]), len(files), block=1),
     )[:12]
 
 
 def input_files(capture: Capture, settings: TrainSettings) -> list[Path]:
-    files = [file for view in capture.views for file in (view.shot.photo, view.shot.mask, view.shot.depth) if file]
+    files = [file for view in capture.views for file in (view.frame.photo, view.frame.mask, view.frame.depth) if file]
     guesses = sorted(Path(settings.depth_model).glob("[!.]*")) if settings.init == "monocular" else []
     return [*files, *[Path(settings.scan)] * bool(settings.scan), *guesses]
 
@@ -52,7 +55,7 @@ def _changed(settings: TrainSettings) -> dict[str, Any]:
 
 
 def _posed(view: View) -> tuple[str, int, list[list[float]]]:
-    return view.shot.name, view.camera.width, view.camera.view.astype("f4").round(4).tolist()
+    return view.frame.name, view.camera.width, view.camera.view.astype("f4").round(4).tolist()
 
 
 def _digest(*facts: object) -> str:

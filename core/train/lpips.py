@@ -7,8 +7,8 @@ from functools import cache
 from importlib.metadata import distribution
 from typing import Any
 
-from ..arrays import Array, floats
 from ..errors import SplatelierError, needs_extra
+from ..support.arrays import Array, floats
 
 _STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # VGG's convolutions between two poolings
 
@@ -30,12 +30,12 @@ def load_weights() -> tuple[dict[str, Any], dict[str, Any]]:
     return {name: values for name, values in vgg.items() if name.startswith("features")}, linear
 
 
-def lpips(drawn: Array, photo: Array) -> float:
+def lpips(rendered: Array, photo: Array) -> float:
     import torch
     from torch.nn import functional
 
     (vgg, linear), distance = load_weights(), 0.0
-    pair = floats([(one - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225) for one in (drawn, photo)])
+    pair = floats([(one - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225) for one in (rendered, photo)])
     features = torch.from_numpy(pair).permute(0, 3, 1, 2)
     for stage, layers in enumerate(_STAGES):
         features = functional.max_pool2d(features, 2) if stage else features

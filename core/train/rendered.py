@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
 from ..camera import FROM_OPENGL, Camera
-from ..files import make_folder, whole_file, write_json
-from ..progress import Progress, silent
 from ..render.occluders import mesh_depth
+from ..support.arrays import Array
+from ..support.files import atomic_write, make_folder, write_json
+from ..support.progress import Progress, silent
 
 
 def describe_renders(folder: Path, cameras: dict[str, Camera], triangles: Array, progress: Progress = silent) -> None:
@@ -17,7 +17,7 @@ def describe_renders(folder: Path, cameras: dict[str, Camera], triangles: Array,
     for name, camera in cameras.items():
         progress(len(frames) / len(cameras), "Measuring depth")
         depth = make_folder(folder / "depth") / f"{Path(name).stem}.npy"
-        with whole_file(depth) as partial:
+        with atomic_write(depth) as partial:
             np.save(partial, np.nan_to_num(mesh_depth(triangles, camera), posinf=0))
         lens = {
             "w": camera.width,

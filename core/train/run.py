@@ -15,12 +15,12 @@ from ..captures import read_capture
 from ..captures.capture import Capture, View
 from ..captures.photos import CACHE_BYTES, photo_up
 from ..errors import SplatelierError, note
-from ..files import check_output
-from ..memory import available_memory
-from ..progress import Progress, part, silent
 from ..render.renderer import render
-from ..rules import SORTED, as_sorted, rule_of
+from ..renderers import SORTED, as_sorted, renderer_of
 from ..splats import Splats
+from ..support.files import check_output
+from ..support.memory import available_memory
+from ..support.progress import Progress, part, silent
 from ..transform import georeferenced, localized
 from . import checkpoints
 from .initializers import first_points, first_splats, thinned
@@ -28,19 +28,19 @@ from .scores import Metric, score
 from .settings import TrainSettings
 from .trainer import Trainer
 
-CHECKPOINT_SECONDS = 30.0
+CHECKPOINT_SECONDS = 30.0  # or thirty times as long as a save takes, so that saving costs at most 3%
 _BYTES_PER_GAUSSIAN = 2200  # at the peak, when a densifier holds two copies of the model
 
 
 def train(capture: Path | str, settings: TrainSettings | None = None, progress: Progress = silent) -> Splats:
     """A splat in the capture's coordinates."""
     run = Run(capture, settings or TrainSettings(), progress)
-    run.go_on(progress)
+    run.train_for(progress)
     return run.splats()
 
 
 def automatic_cap(views: list[View], steps: int) -> int:
-    """More pixels can tell more Gaussians apart, and more steps can settle more."""
+    """More pixels can tell more Gaussians apart, and more steps can settle more. The exponents are empirical."""
     pixels = np.median([view.camera.width * view.camera.height for view in views])
     return int(np.clip(round(pixels**0.75 * steps**0.5 / 7.2, -3), 5000, 3_000_000))
 
@@ -79,7 +79,7 @@ class Run:
             self.trainer = _fresh_trainer(self.capture, settings, part(progress, 0.8, 1))
         self._pace, self._save_at = 0.0, time.monotonic() + CHECKPOINT_SECONDS
 
-    def go_on(self, progress: Progress, seconds: float = np.inf) -> None:
+    def train_for(self, progress: Progress, seconds: float = np.inf) -> None:
         """Train to the end, or for about so long."""
         trainer, now = self.trainer, time.monotonic()
         stop_at, report_at = now + seconds, now
@@ -96,13 +96,13 @@ class Run:
     def splats(self) -> Splats:
         return self._placed(self.trainer.splats())
 
-    def sketch(self) -> Splats:
-        return self._placed(self.trainer.rule.sketch(self.trainer.model))
+    def preview(self) -> Splats:
+        return self._placed(self.trainer.renderer.preview(self.trainer.model))
 
     def _placed(self, splats: Splats) -> Splats:
         """With the capture's up axis, origin and files."""
         sample = self.capture.views[:: 1 + len(self.capture.views) // 20]
-        up = sum(photo_up(view.shot.photo) @ view.camera.view[:3, :3] for view in sample)
+        up = sum(photo_up(view.frame.photo) @ view.camera.view[:3, :3] for view in sample)
         splats = replace(splats, meta=splats.meta | {"up": nearest_axis(np.asarray(up))})
         return georeferenced(splats, self.capture.origin).read_from(*self._sources)
 
@@ -131,7 +131,7 @@ class Run:
         """On the run's `splats`. With no view held out, the scores are of up to 16 training views."""
         views = self.held_out or self.capture.views[:: 1 + len(self.capture.views) // 16]
         splats = localized(splats, self.capture.origin)
-        as_others_see_it = {} if rule_of(splats) == SORTED else scores_of(as_sorted(splats), self.trainer, views)
+        as_others_see_it = {} if renderer_of(splats) == SORTED else scores_of(as_sorted(splats), self.trainer, views)
         return {
             **scores_of(splats, self.trainer, views),
             **{f"sorted_{name}": value for name, value in as_others_see_it.items()},
@@ -146,21 +146,21 @@ class Run:
         }
 
 
-def _room() -> int:
+def _max_gaussians() -> int:
     """How many Gaussians fit in memory."""
     free = available_memory()
     return int(max(free - CACHE_BYTES, free / 2) // _BYTES_PER_GAUSSIAN)
 
 
 def affordable(cap: int) -> int:
-    if cap > _room():
-        raise SplatelierError(f"Training {cap:,} splats does not fit in the free memory; {_room():,} would")
+    if cap > _max_gaussians():
+        raise SplatelierError(f"Training {cap:,} splats does not fit in the free memory; {_max_gaussians():,} would")
     return cap
 
 
 def _fresh_trainer(capture: Capture, settings: TrainSettings, progress: Progress) -> Trainer:
-    cap = affordable(settings.cap) or min(automatic_cap(capture.views, settings.steps), _room())
+    cap = affordable(settings.cap) or min(automatic_cap(capture.views, settings.steps), _max_gaussians())
     points = first_points(capture, settings, max(1, cap // 2), progress)
-    cap = settings.cap or min(_room(), max(cap, len(points.positions) * 5 // 4))
+    cap = settings.cap or min(_max_gaussians(), max(cap, len(points.positions) * 5 // 4))
     start = first_splats(thinned(points, cap, np.random.default_rng(settings.seed)), capture, settings.init)
     return Trainer.starting(capture.views, start, replace(settings, cap=cap))

@@ -3,11 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from ..arrays import Array, aligned
 from ..harmonics import COUNTS
-from .model import COLUMNS, HARMONICS, MEAN, OPACITY, QUAT, SCALE, TERMS
+from ..support.arrays import Array, aligned
+from .model import PARAM_COLUMNS, PARAM_MEAN, PARAM_OPACITY, PARAM_QUAT, PARAM_SCALE, PARAM_SH, SH_TERMS
 
 _PAPER_STEPS = 30_000
+# Learning rates at 30,000 steps. Those of means, scales and opacities are 3DGS's. The others, and the shapes of the
+# curves below, were chosen by held-out PSNR on short runs of plush and fern.
+_MEAN_LR, _SCALE_LR, _QUAT_LR, _OPACITY_LR, _DC_LR, _SH_LR = 1.6e-4, 5e-3, 2.5e-3, 0.025, 3e-3, 3.75e-4
+_FINAL_MEAN_LR = 0.03  # of the first
 
 
 @dataclass(frozen=True)
@@ -15,36 +19,35 @@ class Schedule:
     steps: int
     extent: float  # the scene's size, in its own units
     sh_degree: int
-    columns: int = COLUMNS
+    columns: int = PARAM_COLUMNS
 
     def at(self, paper_step: int) -> int:
         """The step that is as far through this run."""
         return round(paper_step * self.steps / _PAPER_STEPS)
 
     def every(self, paper_steps: int) -> int:
-        """A period shrinks more slowly than the run: Gaussians need time to settle between two changes."""
+        """A period shrinks with the square root of the run: Gaussians need time to settle between two changes."""
         return max(1, round(paper_steps * math.sqrt(max(self.steps, 300) / _PAPER_STEPS)))
 
     @property
-    def haste(self) -> float:
-        """A short run takes longer strides."""
+    def lr_scale(self) -> float:
+        """A short run has as far to go in fewer steps: (30,000 / steps)^0.45, up to 6.3."""
         return float(max(1, _PAPER_STEPS / max(self.steps, 500)) ** 0.45)
 
-    def mean_rate(self, step: int) -> float:
-        return float(1.6e-4 * self.haste * self.extent * 0.03 ** (step / self.steps))
-
-    def warmth(self, step: int) -> float:
-        """All rates cool down towards the end."""
+    def lr_decay(self, step: int) -> float:
+        """Falls linearly to 0.1 over the last 27% of the run, which averages out the noise of the higher rates."""
         return min(1, 0.1 + (1 - step / self.steps) / 0.3)
 
-    def rates(self, step: int) -> Array:
-        """Adam's learning rate for each column of the table."""
-        rates = aligned(self.columns)
-        haste = self.haste * self.warmth(step)
-        rates[MEAN:SCALE], rates[SCALE:QUAT] = self.mean_rate(step), 5e-3 * haste
-        rates[QUAT:OPACITY], rates[OPACITY] = 2.5e-3 * haste, 0.025 * haste
-        harmonics, degree = rates[HARMONICS:].reshape(-1, TERMS), min(self.sh_degree, step // max(1, self.at(1000)))
-        harmonics[:, 0], harmonics[:, 1 : 1 + COUNTS[degree]] = 3e-3 * haste, 3.75e-4 * haste
+    def mean_learning_rate(self, step: int) -> float:
+        return float(_MEAN_LR * self.lr_scale * self.extent * _FINAL_MEAN_LR ** (step / self.steps))
+
+    def learning_rates(self, step: int) -> Array:
+        """For each column of `params`. As in 3DGS, another degree of harmonics joins every 1,000 steps."""
+        rates, scale = aligned(self.columns), self.lr_scale * self.lr_decay(step)
+        rates[PARAM_MEAN:PARAM_SCALE], rates[PARAM_SCALE:PARAM_QUAT] = self.mean_learning_rate(step), _SCALE_LR * scale
+        rates[PARAM_QUAT:PARAM_OPACITY], rates[PARAM_OPACITY] = _QUAT_LR * scale, _OPACITY_LR * scale
+        harmonics, degree = rates[PARAM_SH:].reshape(-1, SH_TERMS), min(self.sh_degree, step // max(1, self.at(1000)))
+        harmonics[:, 0], harmonics[:, 1 : 1 + COUNTS[degree]] = _DC_LR * scale, _SH_LR * scale
         return rates
 
     @property

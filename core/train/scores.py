@@ -5,33 +5,33 @@ from statistics import fmean
 
 import numpy as np
 
-from ..arrays import Array
 from ..camera import Camera
 from ..captures.capture import View
 from ..captures.photos import read_photo
 from ..render.frame import Frame
+from ..support.arrays import Array
 from .loss import photometric
 
 Metric = Callable[[Array, Array], float]  # of two (height, width, 3) pictures in 0..1
 
 
-def psnr(drawn: Array, photo: Array) -> float:
-    return float(-10 * np.log10(max(np.mean(np.square(drawn - photo), dtype=float), 1e-10)))
+def psnr(rendered: Array, photo: Array) -> float:
+    return float(-10 * np.log10(max(np.mean(np.square(rendered - photo), dtype=float), 1e-10)))
 
 
-def ssim(drawn: Array, photo: Array) -> float:
-    drawn, photo = (np.pad(one, [(0, 0), (0, 0), (0, 1)]) for one in (drawn, photo))
-    return float(photometric(drawn, photo)[1])
+def ssim(rendered: Array, photo: Array) -> float:
+    rendered, photo = (np.pad(one, [(0, 0), (0, 0), (0, 1)]) for one in (rendered, photo))
+    return float(photometric(rendered, photo)[1])
 
 
-def score(draw: Callable[[Camera], Frame], views: list[View], **more: Metric) -> dict[str, float]:
+def score(render: Callable[[Camera], Frame], views: list[View], **more: Metric) -> dict[str, float]:
     """Means over the views, drawn over black. What a mask leaves out is black in both pictures."""
     metrics: dict[str, Metric] = {"psnr": psnr, "ssim": ssim, **more}
     found: dict[str, list[float]] = {name: [] for name in metrics}
     for view in views:
         photo = read_photo(view)
         counted = photo.mask[..., None] if photo.mask.size else np.True_
-        pictures = draw(view.camera).over(0) * counted, photo.colours * counted
+        images = render(view.camera).over(0) * counted, photo.colours * counted
         for name, metric in metrics.items():
-            found[name].append(metric(*pictures))
+            found[name].append(metric(*images))
     return {name: fmean(values) for name, values in found.items()}

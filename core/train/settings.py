@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..rules import RENDERERS, SORTED, WEIGHTED_SUM
+from ..renderers import RENDERERS, SORTED, WEIGHTED_SUM
 from ..settings import Settings, like, setting
 from ..splats import MAX_SPLATS
 
@@ -45,7 +45,7 @@ class TrainSettings(Settings):
     cap: int = setting(
         0, "Cap", "The most Gaussians; 0 chooses by the steps and the photos' size", limits=(0, MAX_SPLATS)
     )
-    renderer: str = setting(SORTED, "Renderer", "The rule that the splat is trained for", choices=RENDERERS)
+    renderer: str = setting(SORTED, "Renderer", "The renderer that the splat is trained for", choices=RENDERERS)
     weight: str = setting(
         "linear",
         "Weight",
@@ -90,7 +90,7 @@ class ConvertSettings(Settings):
     renderer: str = setting(
         "keep",
         "Renderer",
-        "Fit a model for this rule to the splat's own renders",
+        "Fit a model for this renderer to the splat's own renders",
         choices={"keep": "Leave it as it is", **{name: RENDERERS[name] for name in (SORTED, WEIGHTED_SUM)}},
     )
     steps: int = setting(2000, "Steps", "Of the fit", limits=(1, 1_000_000))

@@ -8,8 +8,8 @@ from samples import stripes
 from window import PAUSE, registered
 
 from splatelier.core.camera import FROM_OPENGL, Camera
-from splatelier.core.files import write_json
-from splatelier.core.jobs import installer
+from splatelier.core.jobs.engine import installer
+from splatelier.core.support.files import write_json
 from splatelier.operators.base import Job
 
 

@@ -10,7 +10,8 @@ import pytest
 from mathutils import Matrix
 from samples import assert_same, ball, random_splats, stripes
 
-from splatelier.core.splats import Splats, join
+from splatelier.core.joining import join
+from splatelier.core.splats import Splats
 from splatelier.core.transform import transformed
 from splatelier.scene import attributes
 from splatelier.scene.display import NATIVE

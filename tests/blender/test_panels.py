@@ -11,8 +11,8 @@ from samples import ball
 from window import Overlay, instance, open_window, registered
 
 from splatelier.core.analysis.settings import MAPS
-from splatelier.core.jobs import installer
-from splatelier.core.rules import RENDERERS
+from splatelier.core.jobs.engine import installer
+from splatelier.core.renderers import RENDERERS
 from splatelier.operators.engine import OfferEngine
 from splatelier.panels.preferences import Preferences
 from splatelier.scene import engine_access

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from samples import ball, psnr, weighted
 
-from splatelier.core.rules import IMAGE_BASED, SORTED, WEIGHTED_SUM, WEIGHTS, rule_of
+from splatelier.core.renderers import IMAGE_BASED, SORTED, WEIGHTED_SUM, WEIGHTS, renderer_of
 
 ops = bpy.ops.splatelier
 
@@ -35,7 +35,7 @@ def test_a_weighted_sum_lives_through_a_blend_file_and_paint(load, exported, tmp
     assert np.array_equal(preview(), before)
     np.testing.assert_array_equal(exported().extras[WEIGHTS[5]], splats.extras[WEIGHTS[5]])
     ops.stylize(style=str(style_file))
-    assert rule_of(exported()) == WEIGHTED_SUM and psnr(preview(), before) < 20
+    assert renderer_of(exported()) == WEIGHTED_SUM and psnr(preview(), before) < 20
     with pytest.raises(RuntimeError, match=r"only plain \.ply"):
         ops.export_splat(filepath=str(tmp_path / "a.spz"))
 
@@ -45,7 +45,7 @@ def test_convert_adds_a_copy(load, exported):
     add_camera((0, -4, 0), (1.57, 0, 0))
     before = preview()
     ops.convert_renderer(steps=300, longest_side=48)
-    assert rule_of(exported()) == WEIGHTED_SUM and original.hide_get() and psnr(preview(), before) > 22
+    assert renderer_of(exported()) == WEIGHTED_SUM and original.hide_get() and psnr(preview(), before) > 22
 
 
 def test_photos_move_with_the_blend_file_and_never_show_through_paint(exported, tmp_path, style_file):
@@ -65,6 +65,6 @@ def test_photos_move_with_the_blend_file_and_never_show_through_paint(exported, 
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "here/a.blend"))
     shutil.move(tmp_path / "here", tmp_path / "there")
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "there/a.blend"))
-    assert np.array_equal(preview(), before) and rule_of(exported()) == IMAGE_BASED
+    assert np.array_equal(preview(), before) and renderer_of(exported()) == IMAGE_BASED
     ops.stylize(style=str(style_file))
-    assert np.array_equal(preview(), preview(renderer=SORTED)) and rule_of(exported()) == SORTED
+    assert np.array_equal(preview(), preview(renderer=SORTED)) and renderer_of(exported()) == SORTED

@@ -13,7 +13,7 @@ from samples import ball, psnr
 from splatelier.core.camera import FROM_OPENGL
 from splatelier.core.errors import SplatelierError
 from splatelier.core.splats import Splats
-from splatelier.core.storage import user_folder
+from splatelier.core.support.storage import user_folder
 from splatelier.operators import train
 from splatelier.scene.cameras import object_camera
 from splatelier.scene.engine_access import engine as shared_engine

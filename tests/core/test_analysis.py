@@ -15,18 +15,19 @@ from splatelier.core.analysis.one_gaussian import claimed_scaling
 from splatelier.core.analysis.probes import probe
 from splatelier.core.analysis.settings import AnalysisSettings
 from splatelier.core.analysis.variance import gradient_variance
-from splatelier.core.arrays import floats
 from splatelier.core.captures import read_capture
 from splatelier.core.captures.capture import Points
-from splatelier.core.density import Blocks
 from splatelier.core.errors import SplatelierError
-from splatelier.core.floaters import keep_mask
 from splatelier.core.formats import write_splats
-from splatelier.core.mixtures import fit_mixture
+from splatelier.core.joining import join
+from splatelier.core.points.density import Blocks
+from splatelier.core.points.floaters import keep_mask
+from splatelier.core.prediction.mixtures import fit_mixture
 from splatelier.core.prediction.networks import NETWORKS
 from splatelier.core.prediction.pairs import INPUTS, OPACITY, Cloud
-from splatelier.core.progress import silent
-from splatelier.core.splats import Splats, join
+from splatelier.core.splats import Splats
+from splatelier.core.support.arrays import floats
+from splatelier.core.support.progress import silent
 
 
 def test_planted_floaters_and_needles_are_found():

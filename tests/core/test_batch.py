@@ -16,13 +16,13 @@ from jobs import OUTPUTS, SHEET, TOP, results, statuses, write_job
 from PIL import Image
 from samples import assert_same, ball, run, stripes
 
-from splatelier.core.arrays import thread_count
 from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.jobs.batch.running import run_batch
 from splatelier.core.jobs.batch.settings import BatchSettings
-from splatelier.core.stylize import brush_surface
+from splatelier.core.stylize.brush import builder as brush_surface
 from splatelier.core.stylize.pipeline import stylize
 from splatelier.core.stylize.settings import StylizeSettings
+from splatelier.core.support.parallel import thread_count
 from splatelier.core.version import VERSION
 
 BIN = Path(sys.executable).parent
@@ -124,7 +124,7 @@ def test_a_bad_item_fails_alone(job, tmp_path, expected, capsys):
 @pytest.mark.parametrize("stop", [signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)])
 def test_a_run_that_is_killed_while_writing_resumes(job, tmp_path, expected, stop):
     code = """
-import pathlib, time, splatelier.core.jobs.console as console
+import pathlib, time, splatelier.core.jobs.cli.console as console
 move = pathlib.Path.replace
 def stall(partial, target):
     if target.name == "b-blue.ply":

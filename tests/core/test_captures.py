@@ -10,7 +10,7 @@ from PIL import Image
 from samples import psnr
 
 from splatelier.core.captures import read_capture
-from splatelier.core.captures.capture import eyes
+from splatelier.core.captures.capture import camera_centres
 from splatelier.core.captures.clouds import read_cloud
 from splatelier.core.captures.photos import Photos, read_depth, read_photo
 from splatelier.core.errors import Note, SplatelierError
@@ -62,8 +62,8 @@ def test_a_distorted_photo_is_straightened(own_capture, keys):
     edit(own_capture, lambda top: top["frames"][0].update(keys))
     view = read_capture(own_capture).views[0]
     pixels, camera = np.indices((80, 96))[::-1].reshape(2, -1).T + 0.5, view.camera
-    taken = pattern(view.shot.lens.cam_from_img(pixels)).reshape(80, 96)
-    Image.fromarray(np.uint8(255 * taken + 0.5)).save(view.shot.photo)
+    taken = pattern(view.frame.lens.cam_from_img(pixels)).reshape(80, 96)
+    Image.fromarray(np.uint8(255 * taken + 0.5)).save(view.frame.photo)
     expected = pattern((pixels - (camera.cx, camera.cy)) / (camera.fx, camera.fy)).reshape(80, 96)
     assert psnr(read_photo(view).colours[..., 0], expected) > 40 > psnr(taken, expected)
 
@@ -92,7 +92,7 @@ def test_depth_and_masks(own_capture):
     edit(own_capture, lambda top: top["frames"][0].update(mask_path="mask.png"))
     view = read_capture(own_capture, downscale=2).views[0]
     assert read_photo(view).mask.mean(axis=0).tolist() == [1] * 24 + [0] * 24
-    assert read_depth(view, view.shot.depth, view.shot.depth_unit)[20, 24] == pytest.approx(2.2, abs=0.03)
+    assert read_depth(view, view.frame.depth, view.frame.depth_unit)[20, 24] == pytest.approx(2.2, abs=0.03)
 
 
 def test_missing_photos_are_skipped_and_counted(own_capture):
@@ -134,9 +134,12 @@ def test_bare_photos_are_posed(data, tmp_path, monkeypatch):
     (folder := tmp_path / "photos").mkdir()
     known = read_capture(data / "captures/fern").views[:8]
     for view in known:
-        shutil.copyfile(view.shot.photo, folder / f"my {view.shot.name}")
+        shutil.copyfile(view.frame.photo, folder / f"my {view.shot.name}")
     found = read_capture(folder)
-    ours, theirs = (np.linalg.norm(centres[:, None] - centres, axis=2) for centres in (eyes(found.views), eyes(known)))
+    ours, theirs = (
+        np.linalg.norm(centres[:, None] - centres, axis=2)
+        for centres in (camera_centres(found.views), camera_centres(known))
+    )
     np.testing.assert_allclose(ours / ours.max(), theirs / theirs.max(), atol=0.04)
     assert len(list(folder.iterdir())) == 8
     np.testing.assert_array_equal(poses(read_capture(folder)), poses(found))

@@ -13,7 +13,7 @@ from PIL import Image
 from samples import assert_same, ball
 
 from splatelier.core.formats import read_splats, write_splats
-from splatelier.core.jobs.cli import main
+from splatelier.core.jobs.cli.main import main
 from splatelier.core.splats import Splats
 from splatelier.core.stylize.pipeline import stylize
 from splatelier.core.stylize.settings import StylizeSettings

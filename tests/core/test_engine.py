@@ -7,9 +7,9 @@ import pytest
 from samples import ball
 
 from splatelier.core.errors import SplatelierError
-from splatelier.core.jobs import installer
-from splatelier.core.jobs.engine import Engine
-from splatelier.core.jobs.messages import decode
+from splatelier.core.jobs.engine import installer
+from splatelier.core.jobs.engine.client import Engine
+from splatelier.core.jobs.engine.messages import decode
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
@@ -64,7 +64,7 @@ def test_a_missing_interpreter_is_a_message(tmp_path):
 
 
 def test_it_cleans_up_when_its_owner_is_killed():
-    code = "import os, sys, splatelier.core.jobs.engine as e\n"
+    code = "import os, sys, splatelier.core.jobs.engine.client as e\n"
     code += "print(e.Engine(sys.executable)._folder, flush=True); os._exit(9)"
     folder = Path(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip())
     assert folder.name.startswith("splatelier-")
@@ -76,7 +76,11 @@ def test_it_cleans_up_when_its_owner_is_killed():
 
 def test_one_installation_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setenv("SPLATELIER_HOME", str(tmp_path))
-    with installer.alone(), pytest.raises(SplatelierError, match="another Blender"), installer.alone():
+    with (
+        installer.installation_lock(),
+        pytest.raises(SplatelierError, match="another Blender"),
+        installer.installation_lock(),
+    ):
         pass
-    with installer.alone():
+    with installer.installation_lock():
         pass

@@ -11,10 +11,10 @@ from samples import FAR, assert_same, ball, psnr, random_splats, run, weighted, 
 
 from splatelier.core.errors import Note, SplatelierError
 from splatelier.core.formats import read_splats, write_splats
+from splatelier.core.joining import join
 from splatelier.core.origin import translation
 from splatelier.core.render.framing import framed
 from splatelier.core.render.renderer import render
-from splatelier.core.splats import join
 from splatelier.core.stylize.pipeline import stylize
 from splatelier.core.transform import georeferenced, localized, transformed
 

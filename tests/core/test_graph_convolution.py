@@ -6,16 +6,16 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 
-from splatelier.core.arrays import floats
 from splatelier.core.errors import SplatelierError
-from splatelier.core.neighbours import Neighbours
-from splatelier.core.stylize.compact_network import CompactNetwork
-from splatelier.core.stylize.domain import ImageDomain
+from splatelier.core.points.neighbours import Neighbours
 from splatelier.core.stylize.graph import Level, Sparse
-from splatelier.core.stylize.graph_domain import GraphDomain
-from splatelier.core.stylize.li_network import FILES, Layers, LiNetwork
+from splatelier.core.stylize.networks.compact import CompactNetwork
+from splatelier.core.stylize.networks.domain import ImageDomain
+from splatelier.core.stylize.networks.graph_domain import GraphDomain
+from splatelier.core.stylize.networks.li import FILES, Layers, LiNetwork
 from splatelier.core.stylize.normals import frames
-from splatelier.core.stylize.selection import selections
+from splatelier.core.stylize.paper.selection import selections
+from splatelier.core.support.arrays import floats
 
 CPU = torch.device("cpu")
 HEIGHT, WIDTH = 32, 48

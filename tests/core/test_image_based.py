@@ -8,23 +8,23 @@ import pytest
 import torch
 from samples import psnr, random_splats, run
 
-from splatelier.core.arrays import floats, unit
 from splatelier.core.camera import Camera
 from splatelier.core.errors import Note
 from splatelier.core.formats import read_splats, write_splats
-from splatelier.core.progress import silent
-from splatelier.core.render.image_based import refining
+from splatelier.core.render.columns import PROJ_NORMAL, PROJ_OPACITY, PROJ_U
+from splatelier.core.render.image_based import correction
 from splatelier.core.render.image_based.medians import medians_backward
 from splatelier.core.render.image_based.network import Residual
-from splatelier.core.render.image_based.surface import Surface, seen_planes
+from splatelier.core.render.image_based.surface import Surface, planes_in_camera
 from splatelier.core.render.image_based.warping import Source, Warp, exposure_of, warp
-from splatelier.core.render.projection import NORMAL, OPACITY, U
 from splatelier.core.render.rasterizer import project
 from splatelier.core.render.renderer import render
 from splatelier.core.render.tiles import depth_order
-from splatelier.core.rules import IMAGE_BASED, SORTED, rule_of
+from splatelier.core.renderers import IMAGE_BASED, SORTED, renderer_of
 from splatelier.core.splats import Splats
 from splatelier.core.stylize.pipeline import stylize
+from splatelier.core.support.arrays import floats, unit
+from splatelier.core.support.progress import silent
 from splatelier.core.train.run import Run
 from splatelier.core.train.settings import TrainSettings
 
@@ -35,7 +35,7 @@ def rows_and_planes(splats, normals, camera):
     rows, sources, slots = project([(splats, np.eye(4))], camera)
     own = sources[order := depth_order(rows, slots)]
     planes = torch.from_numpy(floats(np.pad(np.full((len(splats), 3), normals), [(0, 0), (0, 1)])[own]))
-    return rows[order], seen_planes(torch.from_numpy(splats.means[own]), planes, camera.view)
+    return rows[order], planes_in_camera(torch.from_numpy(splats.means[own]), planes, camera.view)
 
 
 def wall(camera):
@@ -63,7 +63,7 @@ def test_the_medians_lie_on_both_sides_of_half_the_light():
     np.testing.assert_allclose(medians.depths[:, 20, 24], [3.2, 3.3, 3.4, 3.5], rtol=1e-5)
 
 
-@pytest.mark.parametrize("column", [U, OPACITY, NORMAL, NORMAL + 3])
+@pytest.mark.parametrize("column", [PROJ_U, PROJ_OPACITY, PROJ_NORMAL, PROJ_NORMAL + 3])
 def test_the_medians_gradients_against_finite_differences(column):
     splats = random_splats(30)
     normals = unit(np.random.default_rng(0).normal((0, 0, 3), 1, (30, 3)))
@@ -71,11 +71,11 @@ def test_the_medians_gradients_against_finite_differences(column):
     surface, moved = Surface(rows, planes, HERE), []
     for step in (1e-3, -1e-3):
         (shifted := rows.copy())[:, column] += step
-        moved.append(Surface(shifted, torch.from_numpy(shifted[:, NORMAL:].copy()), HERE).medians)
-    pulls = floats((moved[0].rows == moved[1].rows) & (moved[0].alphas > 0) & (moved[1].alphas > 0))
-    medians_backward(rows, HERE, surface.medians, (pulls, pulls), sums := np.zeros_like(rows))
-    change = pulls * (moved[0].alphas - moved[1].alphas + moved[0].depths - moved[1].depths)
-    found = sums[:, column] / (rows[:, OPACITY] if column == OPACITY else 1)  # that one is of the logarithm
+        moved.append(Surface(shifted, torch.from_numpy(shifted[:, PROJ_NORMAL:].copy()), HERE).medians)
+    counted = floats((moved[0].rows == moved[1].rows) & (moved[0].alphas > 0) & (moved[1].alphas > 0))
+    medians_backward(rows, HERE, surface.medians, counted, counted, grads := np.zeros_like(rows))
+    change = counted * (moved[0].alphas - moved[1].alphas + moved[0].depths - moved[1].depths)
+    found = grads[:, column] / (rows[:, PROJ_OPACITY] if column == PROJ_OPACITY else 1)  # that one is of the logarithm
     np.testing.assert_allclose(
         found,
         np.bincount(surface.medians.rows.ravel(), change.ravel(), len(rows)) / 2e-3,
@@ -88,8 +88,8 @@ def test_a_warp_carries_colours_and_knows_what_the_source_cannot_see():
     depth[:, :24] *= 0.9  # something stands in front of its left half
     pixels = np.pad(colours * 255, [(0, 0), (0, 0), (0, 1)]).round().astype(np.uint8)
     warped = warp(wall(HERE), Source(THERE, pixels, torch.from_numpy(floats(depth))), 3)
-    assert not warped.is_seen[:, :23].any() and warped.is_seen[4:-4, 26:42].all()
-    assert psnr(warped.colours.permute(1, 2, 0)[warped.is_seen], on_the_wall(HERE)[1][warped.is_seen]) > 40
+    assert not warped.is_visible[:, :23].any() and warped.is_visible[4:-4, 26:42].all()
+    assert psnr(warped.colours.permute(1, 2, 0)[warped.is_visible], on_the_wall(HERE)[1][warped.is_visible]) > 40
 
 
 def test_the_exposure_is_recovered():
@@ -113,7 +113,7 @@ def trained(capture, tmp_path_factory):
     job.save()
     with pytest.warns(Note, match="Resuming at step 480"):
         job = Run(folder / "capture", settings, stem=folder / "a")
-    job.go_on(silent)
+    job.train_for(silent)
     write_splats(job.splats(), folder / "model.ply")
     return folder, job
 
@@ -126,7 +126,7 @@ def test_the_photos_add_detail(trained):
 def test_bands_leave_no_seam(trained, monkeypatch):
     splats, camera = read_splats(trained[0] / "model.ply"), trained[1].held_out[1].camera.resized(96, 160)
     whole = render(splats, camera).colour
-    monkeypatch.setattr(refining, "_BAND_PIXELS", 1)
+    monkeypatch.setattr(correction, "_BAND_PIXELS", 1)
     assert psnr(render(splats, camera).colour, whole) > 60
 
 
@@ -146,6 +146,6 @@ def test_no_photo_shows_through_other_colours(trained, style_file, tmp_path):
     for changed in (stylize(splats, style_file), replace(splats, dc=splats.dc[:, ::-1].copy())):
         assert np.array_equal(render(changed, camera).colour, render(changed, camera, renderer=SORTED).colour)
         write_splats(changed, tmp_path / "changed.ply")
-        assert rule_of(read_splats(tmp_path / "changed.ply")) == SORTED
+        assert renderer_of(read_splats(tmp_path / "changed.ply")) == SORTED
     with pytest.warns(Note, match="the detail from the photos"):
         write_splats(splats, tmp_path / "plain.spz")

@@ -32,7 +32,7 @@ def test_points_lie_on_the_surface(capture, init, tolerance):
 @pytest.mark.parametrize("power", [1, -1])
 def test_alignment_under_unknown_scale_shift_and_noise(data, power):
     view, random = read_capture(data / "captures/kitchen_rgbd", 2).views[30], np.random.default_rng(0)
-    true = read_depth(view, view.shot.depth, view.shot.depth_unit)
+    true = read_depth(view, view.frame.depth, view.frame.depth_unit)
     guess = 7.3 * np.where(true > 0, true, np.nan) ** (power * 1.1) + 2  # bent too, which a line cannot follow
     guess *= random.normal(1, 0.005, true.shape)
     rows, columns = np.divmod(random.choice(np.flatnonzero(true), 400), true.shape[1])
@@ -51,7 +51,7 @@ def test_far_regions_get_more_samples_and_edges_none():
 
 def test_floaters_are_voted_out(capture):
     views = read_capture(capture).views[:6]
-    maps = {view: read_depth(view, view.shot.depth, 0.001)[::2, ::2] for view in views}
+    maps = {view: read_depth(view, view.frame.depth, 0.001)[::2, ::2] for view in views}
     towards = views[3].camera.eye / 3.2
     floating, lying = floater_votes(np.array([1.9 * towards, towards]), maps)
     assert floating >= 3 and lying == 0
@@ -59,7 +59,7 @@ def test_floaters_are_voted_out(capture):
 
 def test_monocular_from_files(with_points, tmp_path):
     for index, view in enumerate(with_points.views):
-        true = read_depth(view, view.shot.depth, 0.001)
+        true = read_depth(view, view.frame.depth, 0.001)
         np.save(tmp_path / f"{view.shot.photo.stem}.npy", np.where(true > 0, (1 + index) / true.clip(1e-3) + 3, 0))
     points = first_points(with_points, TrainSettings(init="monocular", depth_model=str(tmp_path)), 5000)
     assert len(points.positions) == 5000 and np.quantile(off_the_ball(points), 0.9) < 0.1

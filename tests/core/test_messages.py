@@ -12,11 +12,11 @@ import psutil
 import pytest
 from samples import ball, run
 
-from splatelier.core import memory
 from splatelier.core.captures import read_capture, transforms
 from splatelier.core.errors import SplatelierError
 from splatelier.core.formats import ply, read_splats, write_splats
 from splatelier.core.render.outputs import write_video
+from splatelier.core.support import memory
 
 
 @pytest.mark.parametrize("fault", [TypeError, AttributeError])
@@ -68,7 +68,7 @@ def test_json_of_the_wrong_type_is_the_files_fault(tmp_path, own_capture, kind):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
 def test_a_farms_stop_is_quiet(capture, tmp_path):
-    code = "import splatelier.core.jobs.terminal as t, splatelier.core.jobs.console as c\n"
+    code = "import splatelier.core.jobs.cli.terminal as t, splatelier.core.jobs.cli.console as c\n"
     code += "t._SECONDS_BETWEEN_LINES = 0; c.main()"
     command = [sys.executable, "-c", code, "train", capture, "-o", tmp_path / "a.ply", "--steps", "900000"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -103,7 +103,7 @@ def test_a_containers_limit_counts(tmp_path, monkeypatch, line, files):
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux enforces it")
 def test_the_processs_limit_counts():
-    code = "import resource, psutil, splatelier.core.memory as m\n"
+    code = "import resource, psutil, splatelier.core.support.memory as m\n"
     code += "resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**8, -1))\n"
     assert 5e7 < int(subprocess.check_output([sys.executable, "-c", code + "print(m.available_memory())"])) <= 1e8
 

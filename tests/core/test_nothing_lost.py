@@ -16,11 +16,11 @@ from jobs import results, statuses, write_job
 from PIL import Image
 from samples import ball, random_splats, run
 
-from splatelier.core import storage
 from splatelier.core.captures import read_capture
 from splatelier.core.errors import Note, SplatelierError
 from splatelier.core.formats import read_splats, write_splats
-from splatelier.core.jobs import installer
+from splatelier.core.jobs.engine import installer
+from splatelier.core.support import storage
 from splatelier.core.train import checkpoints
 from splatelier.core.train.identity import first_format_key
 from splatelier.core.train.run import Run
@@ -220,13 +220,13 @@ def test_a_new_engine_replaces_the_old_one_or_leaves_it(tmp_path, monkeypatch):
 
 def test_a_changed_helper_is_compiled_in(tmp_path):
     """And not beside the sources, though numba is imported first."""
-    core = storage.__file__.removesuffix("storage.py")
+    core = storage.__file__.removesuffix("storage.py") + ".."
     copy = shutil.copytree(core, tmp_path / "core", ignore=shutil.ignore_patterns("__pycache__", "*.safetensors"))
     (copy / "user.py").write_text("from .helper import *\n@kernel\ndef answer(): return helper()")
     code = "import numba, core.user; print(core.user.answer(), len(core.user.answer.stats.cache_hits))"
     environment, found = os.environ | {"SPLATELIER_HOME": str(tmp_path / "home"), "PYTHONDONTWRITEBYTECODE": "1"}, []
     for value in (1, 1, 2):
-        (copy / "helper.py").write_text(f"from .kernels import *\n@inlined\ndef helper(): return {value}")
+        (copy / "helper.py").write_text(f"from .support.kernels import *\n@inlined\ndef helper(): return {value}")
         output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
         found.append(np.array(output.split(), int).tolist())
     assert found == [[1, 0], [1, 1], [2, 0]] and not list(copy.rglob("*.nbi"))

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from samples import ball, covariances, random_splats
 
-from splatelier.core.arrays import floats, lengths, unit
-from splatelier.core.floaters import keep_mask
 from splatelier.core.harmonics import sphere_points
-from splatelier.core.neighbours import Neighbours
-from splatelier.core.ordering import spatial_order
-from splatelier.core.progress import silent
+from splatelier.core.points.floaters import keep_mask
+from splatelier.core.points.neighbours import Neighbours
+from splatelier.core.points.ordering import spatial_order
 from splatelier.core.stylize.normals import estimate_normals, frames, oriented
-from splatelier.core.stylize.paper_graph import paper_graph
-from splatelier.core.stylize.sampling import sample_points
-from splatelier.core.stylize.selection import selections
+from splatelier.core.stylize.paper.graph import paper_graph
+from splatelier.core.stylize.paper.sampling import sample_points
+from splatelier.core.stylize.paper.selection import selections
+from splatelier.core.support.arrays import floats, lengths, unit
+from splatelier.core.support.progress import silent
 
 
 def test_filter_reaches_the_supplements_accuracy():

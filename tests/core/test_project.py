@@ -8,7 +8,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from splatelier.core.stylize.compact_network import WEIGHTS
+from splatelier.core.stylize.networks.compact import WEIGHTS
 from splatelier.core.version import VERSION
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -13,11 +13,12 @@ from splatelier.core.camera import Camera
 from splatelier.core.errors import SplatelierError
 from splatelier.core.formats import write_splats
 from splatelier.core.harmonics import basis
+from splatelier.core.joining import join
 from splatelier.core.render.framing import framed
 from splatelier.core.render.occluders import mesh_depth
 from splatelier.core.render.renderer import render
 from splatelier.core.rotations import to_matrices
-from splatelier.core.splats import Splats, join
+from splatelier.core.splats import Splats
 from splatelier.core.transform import transformed
 
 CAMERA = Camera.look_at((0.5, -1, -3), (0, 0, 0), (0, -1, 0), 40, 70, 45)
@@ -163,19 +164,20 @@ def test_cuda_kernels_compile():
 import types, numba.cuda.dispatcher, numpy as np
 from numba import cuda, typeof
 from splatelier.core.camera import Camera
-from splatelier.core.render import cuda as kernels, projection
-from splatelier.core.train import cuda as training
+from splatelier.core.render import cuda as kernels, projection, tiles, weighted_sum
+from splatelier.core.train import adam, cuda as training, gradients, model
 numba.cuda.dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(8, 0))
-constants = projection.setup(Camera.look_at((0, 0, -3), (0, 0, 0), (0, 1, 0), 40, 9, 9), np.eye(4), False, True)
+camera = projection.CameraParams.of(Camera.look_at((0, 0, -3), (0, 0, 0), (0, 1, 0), 40, 9, 9), np.eye(4), False, True)
 line, table, planes = (np.zeros((2,) * axes, "f4") for axes in (1, 2, 3))
-forces, weighing = (line, table, 0.0, 0.0, 0.0, 0.0), (2, 1.0, 1.0, 0.0)
+weighting, binned = weighted_sum.DepthWeighting(2), tiles.Tiles(1, line.astype("i8"), line.astype("u4"))
+view, visible = gradients.ViewGradients(camera, table, table), line.astype(bool)
 for kernel, arguments in (
-    (kernels._project, (table, table, table, line, table, planes, constants, table, line.astype(bool))),
-    (kernels._blend, (table, line.astype("i8"), line.astype("u4"), table, 1, planes, line, True)),
-    (kernels._weigh, ((table, line, table), constants, weighing, line)),
-    (kernels._backward, (table, line.astype("i8"), line.astype("u4"), planes, planes, 1, table, True)),
-    (training._project, (table, constants, weighing, table, line.astype(bool))),
-    (training._update, ((table, planes, table), line.astype("i8"), (constants, table, table), forces)),
+    (kernels._project, (projection.SplatArrays(table, table, table, line, table, planes), camera, table, visible)),
+    (kernels._blend, (table, binned, table, planes, line, True)),
+    (kernels._splat_weights, (weighted_sum.WeightArrays(table, line, table), camera, weighting, line)),
+    (kernels._backward, (table, binned, planes, planes, table, True)),
+    (training._project, (table, camera, weighting, table, visible)),
+    (training._update, (model.Model(table, planes, table), line.astype("i8"), view, line, adam.Regularizers())),
 ):
     assert ".entry" in cuda.compile_ptx(kernel.py_func, tuple(map(typeof, arguments)), cc=(8, 0))[0]
 """

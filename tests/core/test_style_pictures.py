@@ -4,7 +4,7 @@ from PIL import Image
 from samples import stripes
 
 from splatelier.core.errors import SplatelierError
-from splatelier.core.stylize.painter import Painter
+from splatelier.core.stylize.networks.painter import Painter
 from splatelier.core.stylize.style_picture import read_style
 
 

@@ -6,16 +6,17 @@ import pytest
 import torch
 from samples import assert_same, ball, psnr, random_splats, stripes
 
-from splatelier.core.arrays import floats
 from splatelier.core.camera import Camera
 from splatelier.core.errors import SplatelierError
+from splatelier.core.joining import join
 from splatelier.core.render.framing import framed
 from splatelier.core.render.renderer import render
-from splatelier.core.splats import Splats, join
+from splatelier.core.splats import Splats
 from splatelier.core.stylize import memory
 from splatelier.core.stylize.pipeline import Easel, stylize
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings as Settings
+from splatelier.core.support.arrays import floats
 from splatelier.core.transform import transformed
 
 STYLE = np.asarray(stripes().convert("RGBA"))

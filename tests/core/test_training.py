@@ -13,11 +13,11 @@ from samples import assert_same, random_splats, run
 from splatelier.core.captures import read_capture
 from splatelier.core.errors import Note
 from splatelier.core.formats import read_splats
-from splatelier.core.progress import silent
+from splatelier.core.support.progress import silent
 from splatelier.core.train.densifiers import BY_NAME
-from splatelier.core.train.densifiers.base import Round
+from splatelier.core.train.densifiers.base import DensifyStep
 from splatelier.core.train.densifiers.mcmc import shared_among
-from splatelier.core.train.model import ABSOLUTE_PULL, PULL, SEEN, Model
+from splatelier.core.train.model import STAT_ABS_GRAD, STAT_GRAD, STAT_VIEWS, Model
 from splatelier.core.train.run import Run
 from splatelier.core.train.schedule import Schedule
 from splatelier.core.train.settings import DENSIFIERS, TrainSettings
@@ -36,11 +36,13 @@ def test_each_densifier_learns_within_the_cap(capture, densify):
 
 
 @pytest.mark.parametrize("densify", ["adaptive", "absgs", "idhfr"])
-def test_only_what_the_photos_pull_at_is_divided(densify):
+def test_only_a_large_gradient_densifies(densify):
     model = Model.of(random_splats(100))
-    model.tallies[:, SEEN], model.tallies[7, [PULL, ABSOLUTE_PULL]], model.opacities[3] = 1, 1, 0.001
+    model.stats[:, STAT_VIEWS], model.stats[7, [STAT_GRAD, STAT_ABS_GRAD]], model.opacities[3] = 1, 1, 0.001
     parent = model.rows(np.array([7]))
-    grown = BY_NAME[densify](Schedule(30_000, 1.5, 3), 1000).refine(model, Round(7000, np.random.default_rng(0), None))
+    grown = BY_NAME[densify](Schedule(30_000, 1.5, 3), 1000).densify(
+        model, DensifyStep(7000, np.random.default_rng(0), None)
+    )
     children = grown.rows(np.flatnonzero((grown.coefficients[0] == parent.coefficients[0]).all(axis=1)))
     assert (grown.size, children.size) == (100, 2) and grown.opacities.min() > 0.005
     assert (children.scales < parent.scales).all() and np.ptp(children.means, axis=0).any()
@@ -59,19 +61,18 @@ def test_a_resumed_run_ends_as_an_unbroken_one(capture, tmp_path):
     while whole.trainer.step < 55:
         whole.trainer.advance()
     whole.save()
-    whole.go_on(silent)
+    whole.train_for(silent)
     with pytest.warns(Note, match="Resuming at step 55"):
         resumed = Run(capture, settings, stem=tmp_path / "a.ply")
-    resumed.go_on(silent)
+    resumed.train_for(silent)
     assert_same(resumed.trainer.splats(), whole.trainer.splats(), tolerance=0)
     assert Run(capture, replace(settings, seed=1), stem=tmp_path / "a.ply").trainer.step == 0
 
 
 def test_a_killed_command_resumes(capture, tmp_path, capsys):
     command = ["train", capture, "-o", tmp_path / "out.ply", "--steps", 1000, "--cap", 2000]
-    code = (
-        "import splatelier.core.train.run as r, splatelier.core.jobs.console as c; r.CHECKPOINT_SECONDS = 0; c.main()"
-    )
+    code = "import splatelier.core.train.run as r, splatelier.core.jobs.cli.console as c\n"
+    code += "r.CHECKPOINT_SECONDS = 0; c.main()"
     with subprocess.Popen([sys.executable, "-c", code, *map(str, command)]) as process:
         while process.poll() is None and not list(tmp_path.glob("out.ply.*.checkpoint")):
             time.sleep(0.01)
@@ -111,7 +112,7 @@ def test_mistakes_get_one_line(capture, tmp_path, capsys, options, message):
 
 def test_the_views_off_the_trajectory_are_a_stretch_of_their_own(capture):
     training, on, off = split(read_capture(capture))
-    numbers = [int(view.shot.photo.stem) for view in off]
+    numbers = [int(view.frame.photo.stem) for view in off]
     assert (len(training.views), len(on), np.diff(numbers).tolist()) == (19, 3, [1])
     assert not set(training.views) & {*on, *off}
 
@@ -131,6 +132,6 @@ def test_a_study_writes_its_report_and_resumes(capture, tmp_path, capsys):
 def test_the_schemes_from_the_analysis_learn(data, given):
     job = Run(data / "captures/fern", TrainSettings(steps=200, downscale=32, holdout=8, cap=12_000, **given))
     plain = Run(data / "captures/fern", replace(job.trainer.settings, density_aware=False, init="sfm"))
-    assert not np.array_equal(job.trainer.model.table, plain.trainer.model.table)
-    job.go_on(silent)
+    assert not np.array_equal(job.trainer.model.params, plain.trainer.model.params)
+    job.train_for(silent)
     assert job.report(job.splats())["psnr"] > 24

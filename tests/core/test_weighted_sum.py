@@ -10,13 +10,14 @@ from samples import ball, psnr, random_splats, run, weighted
 from splatelier.core.camera import Camera
 from splatelier.core.errors import SplatelierError
 from splatelier.core.formats import read_splats, write_splats
-from splatelier.core.progress import silent
+from splatelier.core.joining import join
 from splatelier.core.render import rasterizer
 from splatelier.core.render.renderer import render
 from splatelier.core.render.weighted_sum import KINDS
-from splatelier.core.rules import SORTED, WEIGHTED_SUM, rule_of
-from splatelier.core.splats import Splats, join
+from splatelier.core.renderers import SORTED, WEIGHTED_SUM, renderer_of
+from splatelier.core.splats import Splats
 from splatelier.core.stylize.pipeline import stylize
+from splatelier.core.support.progress import silent
 from splatelier.core.train.run import Run
 from splatelier.core.train.settings import TrainSettings
 from splatelier.core.transform import transformed
@@ -72,14 +73,14 @@ def test_it_trains_resumes_and_takes_paint(capture, tmp_path, style_file):
     with pytest.warns(match="Resuming"):
         resumed = Run(capture, settings, stem=tmp_path / "a")
     for one in (job, resumed):
-        one.go_on(silent)
-    assert np.array_equal(job.trainer.model.table, resumed.trainer.model.table)
+        one.train_for(silent)
+    assert np.array_equal(job.trainer.model.params, resumed.trainer.model.params)
     splats = job.splats()
     assert job.report(splats)["psnr"] > 24
     painted, camera = stylize(splats, style_file), job.held_out[1].camera
     frame = render(painted, camera)
     red, _, blue = frame.colour[frame.alpha > 0.9].mean(axis=0)
-    assert rule_of(painted) == WEIGHTED_SUM and red > 0.7 and blue < 0.35
+    assert renderer_of(painted) == WEIGHTED_SUM and red > 0.7 and blue < 0.35
 
 
 def test_conversion_there_and_back(tmp_path, capsys):

@@ -8,14 +8,14 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...arrays import Array
 from ...carrier import Carrier
 from ...errors import SplatelierError
-from ...files import whole_file
 from ...splats import Splats
 from ...stylize.recipe import Recipe
-from ..engine import child_options
-from ..messages import encode
+from ...support.arrays import Array
+from ...support.files import atomic_write
+from ..engine.messages import encode
+from ..processes import child_options
 from .outputs import Output
 from .plan import Item
 
@@ -37,7 +37,7 @@ def _blender() -> list[str]:
 def write_blend(item: Item, splats: Splats, recipe: Recipe, carrier: Carrier, colours: Array, output: Output) -> None:
     command, camera = _blender(), output.framing.cameras(splats)[0]
     painting = {"splats": splats, "recipe": recipe, "carrier": carrier, "colours": colours, "camera": camera}
-    with tempfile.TemporaryDirectory(prefix="splatelier-") as folder, whole_file(output.path) as partial:
+    with tempfile.TemporaryDirectory(prefix="splatelier-") as folder, atomic_write(output.path) as partial:
         names = {"name": item.splat.name, "style_name": item.style.name, "path": str(partial)}
         Path(folder, MESSAGE).write_bytes(encode(painting | names, Path(folder)))
         options = child_options(command[0])

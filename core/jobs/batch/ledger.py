@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import note
-from ...files import discard_partials, make_folder, relative_to, write_json
+from ...support.files import discard_partials, make_folder, relative_to, write_json
 from ...version import VERSION
 
 FOLDER, FORMAT_VERSION = ".splatelier", 1

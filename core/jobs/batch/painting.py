@@ -8,17 +8,17 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ...arrays import Array
 from ...carrier import Carrier
 from ...errors import SplatelierError, message_of
-from ...files import check_output
-from ...fingerprint import fingerprint
 from ...formats import read_splats, write_splats
-from ...progress import Progress, part, silent
 from ...splats import Splats
 from ...stylize.pipeline import Easel
 from ...stylize.recipe import Recipe
 from ...stylize.style_picture import read_style
+from ...support.arrays import Array
+from ...support.files import check_output
+from ...support.fingerprint import fingerprint
+from ...support.progress import Progress, part, silent
 from .blend_files import write_blend
 from .inputs import Input
 from .ledger import digest

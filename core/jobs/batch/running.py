@@ -7,10 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from ...arrays import limit_threads
 from ...errors import overwritable_by
-from ...files import check_output, check_replaceable, discard_partials, make_folder, write_json
-from ...progress import Progress, part, silent
+from ...support.files import check_output, check_replaceable, discard_partials, make_folder, write_json
+from ...support.parallel import limit_threads
+from ...support.progress import Progress, part, silent
 from ..cluster import cluster_at
 from .job_file import read_job
 from .keys import within

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from ...arrays import Array
 from ...camera import check_picture_size
 from ...errors import SplatelierError
+from ...render.contact_sheet import contact_sheet
 from ...render.outputs import write_picture
-from ...render.sheet import contact_sheet
+from ...support.arrays import Array
 from .job_file import Job
 from .ledger import Record, digest
 from .outcomes import Maker, Outcome

@@ -1,145 +1,158 @@
-"""Where each pixel's ray meets the surface: its four median splats, two on each side of half the light.
+"""Where each pixel's ray meets the surface: its four median splats, two on each side of a transmittance of 0.5.
 
-A row holds its splat's plane in the camera's frame from NORMAL on: a unit normal that faces the camera, then its
-distance. A gradient row holds their gradients there.
+From PROJ_NORMAL on, a row of `projected` holds its splat's plane in the camera's frame: a unit normal n that faces the
+camera, and the distance h, so that n . p + h = 0 on it. A row of `projected_grads` holds their gradients there.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...arrays import Array, in_blocks, share_of
 from ...camera import Camera
-from ...kernels import inlined, kernel
-from ..backward import splat_pull
-from ..blending import MOST_ALPHA, ellipse, splat_alpha
-from ..blocks import BLOCKS, LEFTS, TOPS, blocks_under, lane_offsets, place
-from ..lanes import WIDTH, bits_above, load, scratch, store
-from ..projection import DEPTH, LEAST_ALPHA, NORMAL, REACH, U, V
+from ...support.arrays import Array
+from ...support.kernels import inlined, kernel
+from ...support.parallel import block_size, parallel_for
+from ..backward import accumulate_grads
+from ..blending import MAX_ALPHA, conic_opacity, splat_alpha
+from ..blocks import BLOCKS, LEFTS, TOPS, block_mask, simd_offsets, state_index
+from ..columns import PROJ_ABS_GRAD, PROJ_DEPTH, PROJ_NORMAL, PROJ_RADIUS, PROJ_U, PROJ_V
+from ..projection import MIN_ALPHA, Vector3
+from ..simd import SIMD_WIDTH, Vector, bits_above, load, scratch, store
 from ..tiles import TILE, Tiles
 
-COUNT = 4
-_SLACK = 1.0  # of a splat's reach: how far from its centre a ray can meet it
-# A block's state: the light let through, then an alpha and an entry for each slot.
-_CLEAR, _SLOTS, _STRIDE = 0, WIDTH, (1 + 2 * COUNT) * WIDTH
+COUNT = 4  # the paper's
+# A block's state: T, and then an alpha and an entry for each of the medians.
+_STATE_T, _STATE_MEDIANS, _STRIDE = 0, SIMD_WIDTH, (1 + 2 * COUNT) * SIMD_WIDTH
 
 
 class Medians(NamedTuple):
     """Each is (COUNT, height, width), from front to back."""
 
-    rows: Array
+    rows: Array  # of `projected`
     alphas: Array  # 0 where a pixel has fewer splats
     depths: Array
 
 
-def _lens(camera: Camera) -> tuple[float, float, float, float]:
-    return float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)
+class Intrinsics(NamedTuple):
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def of(cls, camera: Camera) -> "Intrinsics":
+        return cls(*(float(getattr(camera, name)) for name in cls._fields))
 
 
-def find_medians(rows: Array, tiles: Tiles, camera: Camera) -> Medians:
-    found = Medians(*(np.zeros((COUNT, camera.height, camera.width), kind) for kind in ("u4", "f4", "f4")))
+def find_medians(projected: Array, tiles: Tiles, camera: Camera) -> Medians:
+    medians = Medians(*(np.zeros((COUNT, camera.height, camera.width), kind) for kind in ("u4", "f4", "f4")))
     count = len(tiles.starts) - 1
-    in_blocks(_find, count, rows, *tiles, _lens(camera), *found, block=share_of(count, 4))
-    return found
+    parallel_for(_find, count, projected, tiles, Intrinsics.of(camera), medians, block=block_size(count, 4))
+    return medians
 
 
 @inlined
-def _replace(state: Array, at: int, where: Any, alpha: Any, entry: Any) -> None:
+def _replace(state: Array, at: int, where: Vector, alpha: Vector, entry: Vector) -> None:
+    """Set one median's alpha and entry in the pixels whose `where` is 1."""
     kept = 1 - where
     store(state, at, load(state, at) * kept + where * alpha)
-    store(state, at + WIDTH, load(state, at + WIDTH) * kept + where * entry)
+    store(state, at + SIMD_WIDTH, load(state, at + SIMD_WIDTH) * kept + where * entry)
 
 
 @inlined
-def _meet(state: Array, at: int, alpha: Any, entry: Any) -> bool:
-    """Note a splat on one block, and tell whether all of its pixels now have their medians."""
-    first, second, third, last = at + _SLOTS, at + _SLOTS + 2 * WIDTH, at + _SLOTS + 4 * WIDTH, at + _SLOTS + 6 * WIDTH
-    clear, hit = load(state, at + _CLEAR), alpha >= LEAST_ALPHA
-    behind = hit * (0.5 >= clear)  # noqa: SIM300
-    store(state, at + _CLEAR, clear - alpha * clear)
-    _replace(state, first, hit - behind, load(state, second), load(state, second + WIDTH))
+def _visit(state: Array, at: int, alpha: Vector, entry: Vector) -> bool:
+    """Take the next splat on one block: the first two medians are the last hits with T > 0.5, the others the next two.
+
+    Returns whether all of the block's pixels now have theirs.
+    """
+    first = at + _STATE_MEDIANS
+    second, third, last = first + 2 * SIMD_WIDTH, first + 4 * SIMD_WIDTH, first + 6 * SIMD_WIDTH
+    transmittance, hit = load(state, at + _STATE_T), alpha >= MIN_ALPHA
+    behind = hit * (0.5 >= transmittance)  # noqa: SIM300
+    store(state, at + _STATE_T, transmittance - alpha * transmittance)
+    _replace(state, first, hit - behind, load(state, second), load(state, second + SIMD_WIDTH))
     _replace(state, second, hit - behind, alpha, entry)
-    has_third, has_last = load(state, third) >= LEAST_ALPHA, load(state, last) >= LEAST_ALPHA
+    has_third, has_last = load(state, third) >= MIN_ALPHA, load(state, last) >= MIN_ALPHA
     _replace(state, third, behind * (1 - has_third), alpha, entry)
     _replace(state, last, behind * (has_third - has_last), alpha, entry)
-    return bits_above(load(state, last), 0.0) == (1 << WIDTH) - 1
+    return bits_above(load(state, last), 0.0) == (1 << SIMD_WIDTH) - 1
 
 
 @inlined
-def _crossing(rows: Array, row: int, lens: Any, x: int, y: int) -> Any:
-    """The depth at which a pixel's ray meets a splat's plane; the ray; and its slant, or 0 if the depth was held."""
-    fx, fy, cx, cy = lens
-    ray, centre = ((x + 0.5 - cx) / fx, (y + 0.5 - cy) / fy, 1.0), rows[row, DEPTH]
-    slant = max(-(rows[row, NORMAL] * ray[0] + rows[row, NORMAL + 1] * ray[1] + rows[row, NORMAL + 2]), 1e-9)
-    slack = centre * min(_SLACK * max(rows[row, REACH] / fx, rows[row, REACH + 1] / fy), 0.5)
-    depth = rows[row, NORMAL + 3] / slant
-    return min(max(depth, centre - slack), centre + slack), ray, slant * (abs(depth - centre) < slack)
+def _intersect(projected: Array, row: int, intrinsics: Intrinsics, x: int, y: int) -> tuple[float, Vector3, float]:
+    """The depth h / -(n . ray) at which pixel (x, y)'s ray meets a plane; the ray, whose z is 1; and -(n . ray).
+
+    A plane that is seen edge on would be met far from its splat. So the depth is clamped to within the splat's own
+    radius of its centre, and the last value is then 0.
+    """
+    fx, fy, cx, cy = intrinsics
+    ray, centre = ((x + 0.5 - cx) / fx, (y + 0.5 - cy) / fy, 1.0), projected[row, PROJ_DEPTH]
+    nx, ny, nz = projected[row, PROJ_NORMAL], projected[row, PROJ_NORMAL + 1], projected[row, PROJ_NORMAL + 2]
+    cosine = max(-(nx * ray[0] + ny * ray[1] + nz), 1e-9)
+    slack = centre * min(max(projected[row, PROJ_RADIUS] / fx, projected[row, PROJ_RADIUS + 1] / fy), 0.5)
+    depth = projected[row, PROJ_NORMAL + 3] / cosine
+    return min(max(depth, centre - slack), centre + slack), ray, cosine * (abs(depth - centre) < slack)
 
 
 @kernel
-def _find(
-    start: int,
-    stop: int,
-    rows: Array,
-    across: int,
-    starts: Array,
-    entries: Array,
-    lens: Any,
-    found: Array,
-    alphas: Array,
-    depths: Array,
-) -> None:
-    state, offsets = scratch(BLOCKS * _STRIDE), lane_offsets()
+def _find(start: int, stop: int, projected: Array, tiles: Tiles, intrinsics: Intrinsics, medians: Medians) -> None:
+    """Fill `medians` for the tiles from `start` to `stop`."""
+    (across, starts, entries), (rows, alphas, depths) = tiles, medians
+    state, offsets = scratch(BLOCKS * _STRIDE), simd_offsets()
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
         unfinished, own = -1, entries[starts[tile] : starts[tile + 1]]
         state[:] = 0
         for block in range(BLOCKS):
-            store(state, block * _STRIDE + _CLEAR, 1.0)
+            store(state, block * _STRIDE + _STATE_T, 1.0)
         for entry, row in enumerate(own):
-            blocks, shape = unfinished & blocks_under(rows, row, left, top, offsets), ellipse(rows, row)
-            dx, dy = offsets[0] + left - rows[row, U], offsets[1] + top - rows[row, V]
+            blocks, conic = unfinished & block_mask(projected, row, left, top, offsets), conic_opacity(projected, row)
+            dx, dy = offsets.pixel_x + left - projected[row, PROJ_U], offsets.pixel_y + top - projected[row, PROJ_V]
             while blocks:
                 block = trailing_zeros(blocks) & BLOCKS - 1
                 blocks &= blocks - 1
-                alpha = splat_alpha(shape, dx + LEFTS[block], dy + TOPS[block])
-                unfinished &= ~(np.int64(_meet(state, block * _STRIDE, alpha, np.float32(entry))) << block)
+                alpha = splat_alpha(conic, dx + LEFTS[block], dy + TOPS[block])
+                unfinished &= ~(np.int64(_visit(state, block * _STRIDE, alpha, np.float32(entry))) << block)
             if not unfinished:
                 break
         for slot in range(COUNT):
-            for y in range(top, min(top + TILE, found.shape[1])):
-                for x in range(left, min(left + TILE, found.shape[2])):
-                    at = place(x - left, y - top, _STRIDE) + _SLOTS + 2 * slot * WIDTH
+            for y in range(top, min(top + TILE, rows.shape[1])):
+                for x in range(left, min(left + TILE, rows.shape[2])):
+                    at = state_index(x - left, y - top, _STRIDE) + _STATE_MEDIANS + 2 * slot * SIMD_WIDTH
                     if state[at] > 0:
-                        row = own[int(state[at + WIDTH])]
-                        found[slot, y, x], alphas[slot, y, x] = row, state[at]
-                        depths[slot, y, x] = _crossing(rows, row, lens, x, y)[0]
+                        row = own[int(state[at + SIMD_WIDTH])]
+                        rows[slot, y, x], alphas[slot, y, x] = row, state[at]
+                        depths[slot, y, x] = _intersect(projected, row, intrinsics, x, y)[0]
 
 
-def medians_backward(rows: Array, camera: Camera, medians: Medians, pulls: tuple[Array, Array], sums: Array) -> None:
-    """Add to the gradient rows `sums`, given the gradients of the alphas and of the depths."""
-    _backward(rows, _lens(camera), medians.rows, medians.alphas, *pulls, sums)
+def medians_backward(
+    projected: Array, camera: Camera, medians: Medians, alphas_grad: Array, depths_grad: Array, grads: Array
+) -> None:
+    """Add to `grads` (n, 16), given the gradients of the medians' alphas and depths."""
+    _backward(projected, Intrinsics.of(camera), medians, alphas_grad, depths_grad, grads)
 
 
 @kernel
 def _backward(
-    rows: Array, lens: Any, found: Array, alphas: Array, alpha_pulls: Array, depth_pulls: Array, sums: Array
+    projected: Array, intrinsics: Intrinsics, medians: Medians, alphas_grad: Array, depths_grad: Array, grads: Array
 ) -> None:
+    """depth = h / k with k = -(n . ray), so d(depth)/dh = 1 / k and d(depth)/dn = depth ray / k."""
     zero = np.float32(0)
-    for slot, y, x in np.ndindex(found.shape):
-        row, alpha = found[slot, y, x], alphas[slot, y, x]
+    for slot, y, x in np.ndindex(medians.rows.shape):
+        row, alpha = medians.rows[slot, y, x], medians.alphas[slot, y, x]
         if alpha == 0:
             continue
-        dx, dy = np.float32(x + 0.5) - rows[row, U], np.float32(y + 0.5) - rows[row, V]
-        pull = alpha_pulls[slot, y, x] * alpha * np.float32(alpha < MOST_ALPHA - 1e-6)
-        parts = splat_pull(ellipse(rows, row), dx, dy, pull, (zero, zero, zero, zero, zero, zero, zero, zero))
-        for k in range(REACH):
-            sums[row, k] += parts[k]
-        (depth, ray, slant), pull = _crossing(rows, row, lens, x, y), depth_pulls[slot, y, x]
-        if slant == 0:
-            sums[row, DEPTH] += pull
+        dx, dy = np.float32(x + 0.5) - projected[row, PROJ_U], np.float32(y + 0.5) - projected[row, PROJ_V]
+        grad_log_alpha = alphas_grad[slot, y, x] * alpha * np.float32(alpha < MAX_ALPHA - 1e-6)
+        zeros = (zero, zero, zero, zero, zero, zero, zero, zero)
+        own = accumulate_grads(conic_opacity(projected, row), dx, dy, grad_log_alpha, zeros)
+        for k in range(PROJ_ABS_GRAD):
+            grads[row, k] += own[k]
+        (depth, ray, cosine), grad_depth = _intersect(projected, row, intrinsics, x, y), depths_grad[slot, y, x]
+        if cosine == 0:  # clamped, so it follows the splat's centre
+            grads[row, PROJ_DEPTH] += grad_depth
             continue
-        sums[row, NORMAL + 3] += pull / slant
+        grads[row, PROJ_NORMAL + 3] += grad_depth / cosine
         for k in range(3):
-            sums[row, NORMAL + k] += pull * depth * ray[k] / slant
+            grads[row, PROJ_NORMAL + k] += grad_depth * depth * ray[k] / cosine

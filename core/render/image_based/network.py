@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate, max_pool2d
 from .warping import SLOTS, Warp, in_slots
 
 _GAIN = 16  # differences in colour are small, and a short run has no time to learn large weights
-REACH = 20  # pixels around its own on which an output depends; a multiple of the two poolings
+RECEPTIVE_RADIUS = 20  # pixels around its own on which an output depends; a multiple of the two poolings
 
 
 class Residual(nn.Module):
@@ -31,7 +31,7 @@ class Residual(nn.Module):
         empty = self.slot(torch.zeros(7))
         pooled = empty.expand(base[0].numel(), -1)
         for one in in_slots(warps):
-            pixels = one.is_seen.flatten().nonzero()[:, 0]
+            pixels = one.is_visible.flatten().nonzero()[:, 0]
             inputs = torch.cat([_GAIN * (one.colours - base), one.pose]).flatten(1)[:, pixels].T
             pooled = pooled.index_add(0, pixels, self.slot(inputs) - empty, alpha=1 / SLOTS)
         features = torch.cat(

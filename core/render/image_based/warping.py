@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from ...arrays import Array, floats, lengths, unit
 from ...camera import Camera
+from ...support.arrays import Array, floats, lengths, unit
 from .surface import Surface
 
-CANDIDATES, SLOTS = 4, 3
-_AGREEMENT = 0.01  # a source sees a point if its own depth there is within this share of the point's
-_RIDGE = 1e-3
+CANDIDATES, SLOTS = 4, 3  # the paper's: the nearest photos, and how many of them one pixel takes
+_AGREEMENT = 0.01  # a source sees a point if its own depth there is within this share of the point's, as in the paper
+_RIDGE = 1e-3  # for each pixel: keeps the exposure's fit solvable where the view is of one colour
 
 
 class Source(NamedTuple):
@@ -25,7 +25,7 @@ class Source(NamedTuple):
 
 class Warp(NamedTuple):
     colours: Tensor  # (3, height, width)
-    is_seen: Tensor  # (height, width)
+    is_visible: Tensor  # (height, width)
     pose: Tensor  # (4, height, width): from the source's eye to ours, and 1 less the cosine between the two rays
 
 
@@ -66,12 +66,12 @@ def warp(surface: Surface, source: Source, distance: float) -> Warp:
     matrix = to_grid @ (camera.view @ back)[:3]
     rays, origin = _mapped(matrix, surface.rays), _column(matrix[:, 3])
 
-    def sample(picture: Tensor, depths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def sample(image: Tensor, depths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """At (n, height, width) depths along our rays: its values, the source's depths, and which lie within it."""
         x, y, z = (rays[k] * depths + origin[k] for k in range(3))
         inverse = z.clamp(min=1e-6 * distance).reciprocal()
         x, y = x * inverse, y * inverse
-        found = grid_sample(picture.expand(len(z), -1, -1, -1), torch.stack([x, y], -1), "bilinear", "border", False)
+        found = grid_sample(image.expand(len(z), -1, -1, -1), torch.stack([x, y], -1), "bilinear", "border", False)
         return found, z, (z > 0) & (x.abs() < 1) & (y.abs() < 1)
 
     colours, _, inside = sample(torch.from_numpy(source.pixels).permute(2, 0, 1)[:3] / 255, surface.depths)
@@ -79,28 +79,28 @@ def warp(surface: Surface, source: Source, distance: float) -> Warp:
     colours = (colours * weights[:, None]).sum(0) / weights.sum(0).clamp(min=1e-8)
     depth, baseline = surface.depth.detach(), _column(back[:3, 3] - camera.eye)
     theirs, ours, inside = sample(source.depth[None], depth[None])
-    is_seen = inside[0] & (depth > 0) & ((theirs[0, 0] - ours[0]).abs() < _AGREEMENT * ours[0])
+    is_visible = inside[0] & (depth > 0) & ((theirs[0, 0] - ours[0]).abs() < _AGREEMENT * ours[0])
     towards = _mapped(back, surface.rays) * depth
     cosine = (_unit(towards) * _unit(towards + baseline)).sum(0, keepdim=True)
-    return Warp(colours, is_seen, torch.cat([(baseline / distance).expand_as(towards), 1 - cosine]))
+    return Warp(colours, is_visible, torch.cat([(baseline / distance).expand_as(towards), 1 - cosine]))
 
 
 def in_slots(warps: list[Warp]) -> list[Warp]:
     """Each pixel keeps the first SLOTS sources that see it."""
     taken, kept = torch.tensor(0), []
     for one in warps:
-        kept.append(one._replace(is_seen=one.is_seen & (taken < SLOTS)))
-        taken = taken + one.is_seen
+        kept.append(one._replace(is_visible=one.is_visible & (taken < SLOTS)))
+        taken = taken + one.is_visible
     return kept
 
 
 def exposure_of(base: Tensor, warps: list[Warp], weights: Array) -> Tensor:
-    """The (3, 4) matrix that takes (base, 1) closest to the photos' colours, with a pull towards identity."""
+    """The (3, 4) matrix that takes (base, 1) closest to the photos' colours, regularised towards identity."""
     ours = torch.cat([base, torch.ones_like(base[:1])]).detach().flatten(1).double()
     squares = _RIDGE * ours.shape[1] * torch.eye(4).double()
     products = squares[:, :3]
     for one, weight in zip(warps, weights.tolist(), strict=True):
-        counted = weight * ours * one.is_seen.flatten()
+        counted = weight * ours * one.is_visible.flatten()
         squares, products = squares + counted @ ours.T, products + counted @ one.colours.detach().flatten(1).double().T
     return torch.linalg.solve(squares, products).T.float()
 

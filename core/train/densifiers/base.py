@@ -1,4 +1,7 @@
-"""What every densifier is, and the one that only prunes."""
+"""What every densifier is, and the one that only prunes.
+
+Steps, periods and thresholds are those of 3DGS unless another paper is named, and the schedule fits them to the run.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,15 +9,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...arrays import Array
-from ..model import OPACITY, PULL, Model
+from ...support.arrays import Array
+from ..adam import NO_REGULARIZERS, Regularizers
+from ..model import PARAM_OPACITY, STAT_GRAD, Model
 from ..schedule import Schedule
 
-FAINT = 0.005
+PRUNE_OPACITY = 0.005
 
 
 @dataclass(frozen=True)
-class Round:
+class DensifyStep:
     """One occasion to change the Gaussians."""
 
     step: int
@@ -26,50 +30,50 @@ class Round:
 class Densifier:
     schedule: Schedule
     cap: int
-    resets: bool = True  # opacities, now and then
+    resets_opacity: bool = True  # every 3,000 steps
     LAST_STEP: ClassVar[int] = 15_000
 
-    def begin(self, model: Model) -> None:
+    def initialize(self, model: Model) -> None:
         """Adjust the first Gaussians."""
 
-    def forces(self, count: int, step: int, random: np.random.Generator) -> tuple[Array, float, float]:
-        """Beside the photo: rows of noise for the means, and the weights of opacity and of scale in the loss."""
-        return np.empty((0, 3), np.float32), 0.0, 0.0
+    def regularizers(self, count: int, step: int, random: np.random.Generator) -> Regularizers:
+        return NO_REGULARIZERS
 
     def is_due(self, step: int) -> bool:
         period = self.schedule.every(100)
         return step % period == 0 and max(self.schedule.at(500), period) < step < self.schedule.at(self.LAST_STEP)
 
-    def refine(self, model: Model, now: Round) -> Model:
-        model = self.grow(model, now, self.keep(model, now))
-        if self.steps_since_reset(now.step) == 0:
-            model.opacities[:] = np.minimum(model.opacities, 0.01 * self.schedule.haste**2)
-            model.moments[:, :, OPACITY] = 0
-        model.tallies[:, PULL:] = 0
+    def densify(self, model: Model, event: DensifyStep) -> Model:
+        model = self.grow(model, event, self.keep(model, event))
+        if self.steps_since_reset(event.step) == 0:
+            # A short run has less time to recover, so its reset is milder.
+            model.opacities[:] = np.minimum(model.opacities, 0.01 * self.schedule.lr_scale**2)
+            model.moments[:, :, PARAM_OPACITY] = 0
+        model.stats[:, STAT_GRAD:] = 0
         return model
 
-    def keep(self, model: Model, now: Round) -> Array:
+    def keep(self, model: Model, event: DensifyStep) -> Array:
         """Which Gaussians outlive this round."""
-        is_small = model.scales.max(axis=1) <= 0.1 * self.schedule.extent * self.schedule.haste
-        return _unless_none((model.opacities >= FAINT) & (is_small | (self.steps_since_reset(now.step) < 0)))
+        is_small = model.scales.max(axis=1) <= 0.1 * self.schedule.extent * self.schedule.lr_scale
+        return _unless_none((model.opacities >= PRUNE_OPACITY) & (is_small | (self.steps_since_reset(event.step) < 0)))
 
-    def grow(self, model: Model, now: Round, kept: Array) -> Model:
+    def grow(self, model: Model, event: DensifyStep, kept: Array) -> Model:
         """The kept Gaussians and any new ones, within the cap."""
         return model.rows(kept)
 
     def steps_since_reset(self, step: int) -> int:
         """Since opacities were last reset; negative before the first time."""
         period = 30 * self.schedule.every(100)
-        return step % period if step >= period and self.resets else -1
+        return step % period if step >= period and self.resets_opacity else -1
 
 
 def _unless_none(kept: Array) -> Array:
     return kept if kept.any() else ~kept
 
 
-def with_copies(model: Model, kept: Array, parents: Array) -> tuple[Model, Array, Array]:
+def with_duplicates(model: Model, kept: Array, parents: Array) -> tuple[Model, Array, Array]:
     """The kept rows with a fresh copy after each of `parents`; then where the parents and the copies now are."""
     counts = kept + np.bincount(parents, minlength=model.size)
     grown, firsts = model.rows(np.repeat(np.arange(model.size), counts)), (np.cumsum(counts) - counts)[parents]
-    grown.forget(firsts + 1)
+    grown.reset_moments(firsts + 1)
     return grown, firsts, firsts + 1

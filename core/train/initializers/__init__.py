@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import floats
-from ...captures.capture import Capture, Points, spread
+from ...captures.capture import Capture, Points, camera_extent
 from ...captures.clouds import read_cloud
 from ...errors import SplatelierError, note
-from ...neighbours import neighbour_distances
-from ...progress import Progress, silent
+from ...points.neighbours import neighbour_distances
 from ...splats import Splats
+from ...support.arrays import floats
+from ...support.progress import Progress, silent
 from ..settings import TrainSettings
 from .depth_maps import points_from_depth_maps
 from .volume import random_points
@@ -53,7 +53,7 @@ def _chosen(capture: Capture, settings: TrainSettings) -> str:
         raise SplatelierError(f"A scan was named, and the {settings.init} start would not use it")
     if settings.init != "auto":
         return settings.init
-    if settings.scan or any(view.shot.depth for view in capture.views):
+    if settings.scan or any(view.frame.depth for view in capture.views):
         return "scan"
     return "sfm" if capture.points and len(capture.points.positions) >= _ENOUGH else "stereo"
 
@@ -74,7 +74,7 @@ def thinned(points: Points, count: int, random: np.random.Generator) -> Points:
 def first_splats(points: Points, capture: Capture, init: str = "auto") -> Splats:
     """Faint balls, nearly as wide as the gaps between them, unless `init` predicts better."""
     positions = floats(points.positions)
-    extent = spread(capture.views) or float(np.ptp(positions, axis=0).max()) or 1.0
+    extent = camera_extent(capture.views) or float(np.ptp(positions, axis=0).max()) or 1.0
     gaps = neighbour_distances(positions, 3).mean(axis=1) if len(positions) > 1 else np.array([0.01 * extent])
     # A stray point would otherwise veil whole photos, which is slow to draw and slow to undo.
     sizes = gaps.clip(1e-5 * extent, max(8 * np.median(gaps), 1e-4 * extent))

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ...arrays import Array, floats
+from ...support.arrays import Array, floats
 
 _TOLERANCE = 0.05  # of an inlier, as a share of its depth, so that the capture's unit does not matter
-_MOST_TRIALS, _ROUND = 2500, 50
-_LEAST_ANCHORS = 6
+_MOST_TRIALS, _ROUND = 2500, 50  # RANSAC's limit; and how many samples are solved in one call
+_LEAST_ANCHORS = 6  # a sample takes four, so fewer could confirm nothing
 
 
 def aligned(guess: Array, rows: Array, columns: Array, depths: Array, random: np.random.Generator) -> Array | None:

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Array, floats
 from ...captures.capture import Capture, Points, View, typical_views
 from ...captures.colmap import observed_points
 from ...captures.photos import read_depth, read_photo
 from ...errors import SplatelierError, needs_extra
-from ...progress import Progress
+from ...support.arrays import Array, floats
+from ...support.progress import Progress
 from .alignment import aligned
 from .depth_maps import lifted
 
-_MOST_VIEWS = 300
-_FLOATER_VOTES, _FLOATER_DEPTH = 3, 0.7
+_MOST_VIEWS = 300  # each costs a pass of the depth network
+_FLOATER_VOTES, _FLOATER_DEPTH = 3, 0.7  # views, and the share of their depth: beyond what one bad guess explains
 Guesser = Callable[[View], Array]
 
 
@@ -27,9 +27,9 @@ def monocular_points(capture: Capture, source: str, random: np.random.Generator,
     chosen, maps, parts = typical_views(capture.views, _MOST_VIEWS), {}, []
     for done, view in enumerate(capture.views[index] for index in chosen):
         progress(done / len(chosen), "Guessing depth")
-        u, v, depths = view.camera.project(tracks.get(view.shot.name, capture.points.positions))
+        u, v, depths = view.camera.project(tracks.get(view.frame.name, capture.points.positions))
         seen = view.camera.sees(u, v, depths)
-        if view.shot.name in tracks and seen.sum() < len(seen) / 4:
+        if view.frame.name in tracks and seen.sum() < len(seen) / 4:
             continue
         depth = aligned(guess(view), v[seen].astype(int), u[seen].astype(int), depths[seen], random)
         if depth is not None:
@@ -69,9 +69,9 @@ def depth_guesser(source: str) -> Guesser:
 
 def _from_files(folder: Path) -> Guesser:
     def guess(view: View) -> Array:
-        files = (folder / (view.shot.photo.stem + suffix) for suffix in (".npy", ".png", ".tif", ".tiff"))
+        files = (folder / (view.frame.photo.stem + suffix) for suffix in (".npy", ".png", ".tif", ".tiff"))
         if (file := next(filter(Path.is_file, files), None)) is None:
-            raise SplatelierError(f"{folder} has no depth map for {view.shot.photo.name}: a .npy, .png or .tif")
+            raise SplatelierError(f"{folder} has no depth map for {view.frame.photo.name}: a .npy, .png or .tif")
         depth = read_depth(view, file, 1)
         return np.where(depth == 0, np.nan, depth)
 

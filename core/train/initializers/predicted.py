@@ -7,11 +7,12 @@ import torch
 from safetensors.torch import load_file
 
 from ...captures.capture import Points
-from ...density import STRATA
+from ...joining import join
+from ...points.density import STRATA
 from ...prediction.fitting import predict
 from ...prediction.networks import point_voxel
 from ...prediction.pairs import TARGETS, Cloud
-from ...splats import Splats, join
+from ...splats import Splats
 
 WEIGHTS = Path(__file__).with_name("predictor.safetensors")  # made by tools/train_predictor.py
 

@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, floats, in_blocks
 from ...camera import Camera
 from ...captures.capture import Capture, Points, View, nearest_views, typical_views
 from ...captures.photos import Photos
-from ...kernels import inlined, kernel
-from ...progress import Progress
+from ...support.arrays import Array, floats
+from ...support.kernels import inlined, kernel
+from ...support.parallel import parallel_for
+from ...support.progress import Progress
 from .depth_maps import lifted
 from .volume import subject_distance
 
-_REFERENCES, _NEIGHBOURS, _SIDE = 180, 4, 400  # photos are matched at this size at most
-_RADIUS, _DEPTHS = 3, 160
-_LEAST_SCORE, _AGREEMENT = 0.75, 0.02
+_REFERENCES, _NEIGHBOURS, _SIDE = 180, 4, 400  # photos, as in EDGS; neighbours of each; and their longest side
+_RADIUS, _DEPTHS = 3, 160  # a patch's, in pixels; and inverse depths to try, whose peak is then interpolated
+_LEAST_SCORE, _AGREEMENT = 0.75, 0.02  # a match's correlation; and two neighbours' relative difference in depth
 
 
 def stereo_points(capture: Capture, count: int, random: np.random.Generator, progress: Progress) -> Points:
@@ -40,7 +41,7 @@ def stereo_points(capture: Capture, count: int, random: np.random.Generator, pro
         found = np.zeros((len(neighbours[index]), len(rows)), np.float32)
         for other, matched in zip((views[k] for k in neighbours[index]), found, strict=True):
             warp = _warp(view.camera, other.camera)
-            in_blocks(_match, len(rows), own, grey(other), warp, rows, columns, inverses, matched, block=128)
+            parallel_for(_match, len(rows), own, grey(other), warp, rows, columns, inverses, matched, block=128)
         found.sort(axis=0)
         gaps = np.where(found[:-1] > 0, np.diff(found, axis=0) / np.maximum(found[1:], 1e-30), np.inf)
         best, kept = gaps.argmin(axis=0), np.flatnonzero(gaps.min(axis=0) < _AGREEMENT)
@@ -93,6 +94,11 @@ def _match(
     inverses: Array,
     found: Array,
 ) -> None:
+    """found[i] = the inverse depth at which the patch at (rows[i], columns[i]) correlates best, or 0 if none does.
+
+    `own` and `other` are (height, width) grey photos, and `warp` is `_warp`'s. A parabola through the three best of
+    `inverses` gives the peak between them.
+    """
     side = 2 * _RADIUS + 1
     patch, scores = np.empty((side, side), np.float32), np.empty(len(inverses), np.float32)
     for i in range(start, stop):
@@ -109,7 +115,7 @@ def _match(
 
 @inlined
 def _correlation(patch: Array, other: Array, warp: Array, x: Any, y: Any, inverse: float) -> Any:
-    """Of a patch that faces its own camera, with what the other photo shows there. Every second pixel is enough."""
+    """The normalised cross-correlation of a fronto-parallel patch with the other photo, on every second pixel."""
     z = warp[2, 0] * x + warp[2, 1] * y + warp[2, 2] + warp[2, 3] * inverse
     u = (warp[0, 0] * x + warp[0, 1] * y + warp[0, 2] + warp[0, 3] * inverse) / z
     v = (warp[1, 0] * x + warp[1, 1] * y + warp[1, 2] + warp[1, 3] * inverse) / z
@@ -130,9 +136,10 @@ def _correlation(patch: Array, other: Array, warp: Array, x: Any, y: Any, invers
 
 
 @inlined
-def _sample(picture: Array, x: float, y: float) -> Any:
+def _sample(image: Array, x: float, y: float) -> Any:
+    """Bilinear."""
     column, row, one = np.uint32(x), np.uint32(y), np.uint32(1)
     right, down = x - np.float32(column), y - np.float32(row)
-    upper = picture[row, column] + right * (picture[row, column + one] - picture[row, column])
-    lower = picture[row + one, column] + right * (picture[row + one, column + one] - picture[row + one, column])
+    upper = image[row, column] + right * (image[row, column + one] - image[row, column])
+    lower = image[row + one, column] + right * (image[row + one, column + one] - image[row + one, column])
     return upper + down * (lower - upper)

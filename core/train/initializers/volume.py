@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from ...captures.capture import Points, View, eyes, spread
+from ...captures.capture import Points, View, camera_centres, camera_extent
 from .depth_maps import lifted
 
 
 def subject_distance(views: list[View]) -> float:
     """How far away the cameras' axes meet; if they do not, a guess from how far the cameras are apart."""
-    axes, centres, extent = np.array([view.camera.view[2, :3] for view in views]), eyes(views), spread(views) or 1.0
+    axes, centres, extent = (
+        np.array([view.camera.view[2, :3] for view in views]),
+        camera_centres(views),
+        camera_extent(views) or 1.0,
+    )
     across = np.eye(3) - axes[:, :, None] * axes[:, None]
     meeting = np.linalg.lstsq(across.sum(axis=0), np.einsum("nij,nj->i", across, centres), rcond=None)[0]
     distance = float(np.median(np.einsum("ni,ni->n", meeting - centres, axes)))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import lengths
 from ...captures.capture import Capture, View, pose_features
 from ...errors import SplatelierError
+from ...support.arrays import lengths
 from ..settings import DENSIFIERS, INITIALIZERS, StudySettings
 
 SIZES, NOISES, CAPS = (0.0, 0.5, 0.75, 1.0), (0.0, 0.01, 0.1), (0.75, 1.0, 1.25)
@@ -29,7 +29,7 @@ UNCAPPED = Trial("sfm", "absgs", cap=0)
 
 def chosen_names(capture: Capture, settings: StudySettings) -> tuple[list[str], list[str]]:
     """The initializers, with the sparse baseline first, and the densifiers."""
-    has_scan = settings.scan or any(view.shot.depth for view in capture.views)
+    has_scan = settings.scan or any(view.frame.depth for view in capture.views)
     inits = _listed(f"sfm,{settings.inits or ('scan,stereo' if has_scan else 'stereo')}", set(INITIALIZERS) - {"auto"})
     return inits, _listed(settings.densifiers, set(DENSIFIERS))
 

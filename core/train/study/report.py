@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ...files import whole_file, write_text
+from ...support.files import atomic_write, write_text
 from .plan import CAPS, NOISES, SIZES, Trial, swept_start
 from .runs import Study
 
@@ -92,5 +92,5 @@ def _plot(study: Study, results: Results, dense: str) -> None:
                         plot.plot(heights, style, color=f"C{index}", label=densify if style != ":" else None)
     figure.axes[0].legend()
     figure.suptitle(f"The {dense} start (solid) and the sparse start (dotted)")
-    with whole_file(study.folder / "sweeps.png") as partial:
+    with atomic_write(study.folder / "sweeps.png") as partial:
         figure.savefig(partial, dpi=100)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...captures import read_capture
-from ...captures.capture import Capture, Points, spread
+from ...captures.capture import Capture, Points, camera_extent
 from ...errors import SplatelierError
-from ...files import make_folder, whole_file, write_json
-from ...progress import Progress, part, silent
-from ...storage import remove
+from ...support.files import atomic_write, make_folder, write_json
+from ...support.progress import Progress, part, silent
+from ...support.storage import remove
 from ..identity import changed_since, first_format_key, run_key
 from ..initializers import first_points, first_splats, thinned
 from ..lpips import load_weights, lpips
@@ -76,7 +76,7 @@ class Study:
         if not (file := self.folder / "runs" / f"{init}.npz").exists():
             settings = replace(self._training, init=init, scan=self.settings.scan * (init == "scan"))
             points = first_points(self.capture, settings, 0 if init == "sfm" else self.gmax, progress)
-            with whole_file(file) as partial:
+            with atomic_write(file) as partial:
                 np.savez(partial, **points._asdict())
         with np.load(file) as stored:
             return Points(**stored)
@@ -91,7 +91,7 @@ class Study:
         random = np.random.default_rng(self.settings.seed)
         size = cap if trial.init == "sfm" else round(trial.size * self.gmax) or len(self.points("sfm").positions)
         points = thinned(self.points(trial.init), min(size, cap), random)
-        noise = trial.noise * spread(self.capture.views) * random.normal(size=points.positions.shape)
+        noise = trial.noise * camera_extent(self.capture.views) * random.normal(size=points.positions.shape)
         start = first_splats(points._replace(positions=points.positions + noise), self.capture, trial.init)
         began = time.monotonic()
         trainer = Trainer.starting(self.capture.views, start, replace(self._training, densify=trial.densify, cap=cap))

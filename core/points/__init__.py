@@ -1,0 +1,1 @@
+"""Point clouds: neighbours, ordering, density and floaters."""

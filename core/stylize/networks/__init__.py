@@ -1,0 +1,1 @@
+"""The style networks, their weights, and the domains that they run on."""

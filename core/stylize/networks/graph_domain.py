@@ -1,0 +1,116 @@
+"""Runs a picture network on a surface graph: gather each node's nine taps, then multiply once."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...support.arrays import Array
+from ..graph import TAPS, Graph, Sparse, interpolation, pooling
+from .domain import Moments, Padding, Pooling, plain_moments
+
+_CPU_BLOCK_VALUES = 1 << 19  # a block's gathered taps stay in the CPU's cache
+_GPU_BLOCK_VALUES = 1 << 26
+_MOMENT_SAMPLES = 1 << 14
+
+
+class Matrix:
+    """A Sparse on a device."""
+
+    def __init__(self, sparse: Sparse, device: torch.device) -> None:
+        self._columns = torch.from_numpy(sparse.columns).to(device)
+        self._picks = len(sparse.columns) == len(sparse) and (np.diff(sparse.starts) == sparse.weights).all()
+        if not self._picks:
+            self._starts, self._weights = (torch.from_numpy(x).to(device) for x in (sparse.starts, sparse.weights))
+
+    def times(self, x: Tensor, start: int = 0, stop: int | None = None, maximum: bool = False) -> Tensor:
+        """Rows `start` to `stop` of the product; or, if `maximum`, the largest of each row's columns."""
+        if self._picks:  # each row is one row of x
+            return x.index_select(0, self._columns[start:stop])
+        starts = self._starts[start : None if stop is None else stop + 1]
+        first, last = int(starts[0]), int(starts[-1])
+        columns, weights = self._columns[first:last], None if maximum else self._weights[first:last]
+        return F.embedding_bag(
+            columns,
+            x,
+            starts - first,
+            mode="max" if maximum else "sum",
+            per_sample_weights=weights,
+            include_last_offset=True,
+        )
+
+    def transposed_times(self, x: Tensor, columns: int) -> Tensor:
+        if not self._picks:
+            x = x.repeat_interleave(self._starts.diff(), 0) * self._weights[:, None]
+        sums = [torch.bincount(self._columns.cpu(), plane.cpu(), columns) for plane in x.T]  # in order, so it repeats
+        return torch.stack(sums, 1).to(x)
+
+
+class GraphDomain:
+    """Features are (nodes, channels). A surface has no border to pad: a missing tap repeats the centre."""
+
+    def __init__(self, graph: Graph, device: torch.device, checkpoint: Callable[[], None] = lambda: None) -> None:
+        self.checkpoint = checkpoint  # called before each convolution, so that a job can be cancelled
+        self._block_values = _CPU_BLOCK_VALUES if device.type == "cpu" else _GPU_BLOCK_VALUES
+        self._taps = [Matrix(level.taps, device) for level in graph]
+        self._device = device
+        self.samples: list[tuple[Tensor, Tensor]] = []  # for each level, the nodes that count and their weights
+        linked = [(level.taps, level.parents) for level in graph if level.parents is not None]
+        self._parents = [torch.from_numpy(parents).to(device) for _, parents in linked]
+        self._pooling = [Matrix(pooling(parents), device) for _, parents in linked]
+        self._interpolation = [Matrix(interpolation(*link), device) for link in linked]
+
+    def convolve(self, x: Tensor, level: int, kernel: Tensor, bias: Tensor, padding: Padding = "replicate") -> Tensor:
+        self.checkpoint()
+        result = x.new_empty(len(x), len(kernel))
+        block = max(2048, self._block_values // kernel.shape[1])
+        for start in range(0, len(x), block):
+            taps = self._taps[level].times(x, TAPS * start, TAPS * (start + block))
+            result[start : start + block] = _linear(taps.view(-1, kernel.shape[1]), kernel, bias)
+        return result
+
+    def pool(self, x: Tensor, level: int, how: Pooling) -> Tensor:
+        return self._pooling[level].times(x, maximum=how == "max")
+
+    def unpool(self, x: Tensor, level: int, smooth: bool) -> Tensor:
+        return self._interpolation[level].times(x) if smooth else x.index_select(0, self._parents[level])
+
+    def moments(self, x: Tensor, level: int) -> Moments:
+        if not self.samples:
+            return plain_moments(x)
+        rows, weights = self.samples[level]
+        return plain_moments(x.index_select(0, rows), weights)
+
+    def weigh(self, weights: Array) -> None:
+        """Say how much each of the finest nodes counts in the moments, which are then taken from a sample."""
+        own, self.samples = torch.from_numpy(weights).to(self._device)[:, None], []
+        for level in range(len(self._taps)):
+            own = self.pool(own, level - 1, "mean") if level else own
+            rows = (own[:, 0] >= 1e-4 * own.max()).nonzero()[:, 0]
+            rows = (
+                rows[:: len(rows) // _MOMENT_SAMPLES | 1] if len(rows) > 2 * _MOMENT_SAMPLES else rows
+            )  # odd: no grid divides by it
+            self.samples.append((rows, own[rows] / own.max()))
+
+    def blur(self, x: Tensor) -> Tensor:
+        """By 1-2-1, on the finest level."""
+        taps = x.new_tensor([1, 2, 1]) / 4
+        kernel = torch.kron(taps.outer(taps).view(1, TAPS), torch.eye(x.shape[1], device=x.device))
+        return self.convolve(x, 0, kernel, x.new_zeros(x.shape[1]))
+
+    def smooth(self, x: Tensor, levels: int) -> Tensor:
+        """A wide blur of the finest level: down some levels and up again."""
+        for level in range(levels):
+            x = self.pool(x, level, "mean")
+        for level in reversed(range(levels)):
+            x = self.unpool(x, level, smooth=True)
+        return x
+
+
+def _linear(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+    if x.device.type != "cpu":
+        return F.linear(x, kernel, bias)
+    # As a 1 x 1 convolution the product goes to oneDNN, which is twice as fast on AMD CPUs.
+    return F.conv2d(x[None, None].permute(0, 3, 1, 2), kernel[..., None, None], bias)[0, :, 0].T

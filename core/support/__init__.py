@@ -1,0 +1,1 @@
+"""What any program needs: arrays, threads, files, caches, kernel decorators and progress."""
