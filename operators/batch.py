@@ -13,7 +13,7 @@ from ..core.jobs.batch.blend_files import BLENDER, BLENDERS_PYTHON, MESSAGE
 from ..core.jobs.batch.settings import BatchSettings
 from ..core.jobs.cli.flags import flags_of
 from ..core.jobs.engine.messages import decode
-from ..core.jobs.processes import LAUNCH, child_options
+from ..core.jobs.processes import MAIN, child_options
 from ..scene.engine_access import required_python
 from ..scene.painted_file import save_painting
 from ..scene.settings import path_property, properties_of, settings_from
@@ -30,7 +30,7 @@ def _run_command(arguments: list[str]) -> int:
     sys.stdout.flush()
     try:
         process = subprocess.Popen(
-            [python, "-P", LAUNCH, "command", *arguments], stdin=subprocess.PIPE, env=options["env"]
+            [python, "-P", MAIN, "command", *arguments], stdin=subprocess.PIPE, env=options["env"]
         )
     except OSError as error:
         raise SplatelierError(f"Cannot start the engine's Python, {python}: {error.strerror}") from error

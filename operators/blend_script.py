@@ -1,17 +1,18 @@
-"""The script of a Blender that a batch starts to save one .blend file. Its last argument is the painting's folder."""
+"""What a Blender does that a batch has started to save one .blend file."""
 
 import os
-import runpy
 import sys
-from pathlib import Path
+from importlib import import_module
+from typing import NoReturn
 
 import bpy
 
-if __name__ == "__main__":
+
+def main(folder: str) -> NoReturn:
     try:
         if "save_painting" not in dir(bpy.ops.splatelier):
-            runpy.run_path(str(Path(__file__).parents[1] / "core/jobs/launch.py"))["load_package"]().register()
-        bpy.ops.splatelier.save_painting(directory=sys.argv[-1])
+            import_module("..", __package__).register()
+        bpy.ops.splatelier.save_painting(directory=folder)
     except Exception as error:
         print(str(error).strip().splitlines()[0], file=sys.stderr, flush=True)
         os._exit(1)

@@ -5,6 +5,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ..core.axes import AXES
 from ..core.errors import SplatelierError
+from ..core.jobs.engine.tasks import inspecting
 from ..scene import attributes
 from ..scene.editing import add_shape, apply_transform, remove_points
 from ..scene.engine_access import engine
@@ -105,8 +106,8 @@ class RemoveFloaters(OnSplat, Job):
         ):
             reference = SplatReference(obj)
             percentile = self.percentile if given else obj.splatelier.settings.filter_percentile
-            floaters = yield engine().submit(
-                "find_floaters", points=original_splats(obj, bare=True).means, percentile=percentile
+            floaters = yield from engine().submit(
+                inspecting.find_floaters, points=original_splats(obj, bare=True).means, percentile=percentile
             )
             obj = reference.unchanged()
             adopt(bpy.context, obj)

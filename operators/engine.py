@@ -8,6 +8,7 @@ from bpy.props import EnumProperty
 from ..core.errors import SplatelierError
 from ..core.jobs.engine import installer
 from ..core.jobs.engine.client import Engine
+from ..core.jobs.engine.tasks import warming
 from ..core.support.storage import STORES
 from ..scene.engine_access import stop_engine
 from .base import Job, Operator, Steps
@@ -41,7 +42,7 @@ class InstallEngine(Job):
                 yield command.start()
             with closing(Engine(installer.python(installer.staging_folder()))) as engine:
                 self.share = (0.85, "Compiling kernels")
-                yield engine.submit("warm_up")
+                yield from engine.submit(warming.warm_up)
             stop_engine()
             installer.activate(self.kind)
         finally:

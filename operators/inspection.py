@@ -8,6 +8,7 @@ from bpy.props import EnumProperty, FloatProperty
 
 from ..core.analysis.settings import MAPS, PAGE, AnalysisSettings
 from ..core.errors import SplatelierError
+from ..core.jobs.engine.tasks import inspecting
 from ..core.support.storage import REPORTS
 from ..core.transform import georeferenced
 from ..scene import attributes, inspection, layers
@@ -37,8 +38,8 @@ class Inspect(OnSplat, Job):
         folder = path_of(self.directory) if self.directory else REPORTS.use(name)
         splats = georeferenced(original_splats(obj), origin_of(obj))
         settings = settings_from(AnalysisSettings, obj.splatelier.analysis, self)
-        found = yield engine().submit(
-            "analysis.inspect", splats=splats, settings=settings, name=obj.name, folder=str(folder)
+        found = yield from engine().submit(
+            inspecting.inspect, splats=splats, settings=settings, name=obj.name, folder=str(folder)
         )
         adopt(bpy.context, obj := reference.unchanged())
         shown = inspection.shown_map(obj)

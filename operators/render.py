@@ -13,6 +13,7 @@ from bpy.props import EnumProperty
 
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
+from ..core.jobs.engine.tasks import rendering, training
 from ..core.joining import join
 from ..core.render.framing import centre_of, framed, orbit, subject_points
 from ..core.render.outputs import (
@@ -89,7 +90,7 @@ class Rendering(Job):
             raise SplatelierError("There is no visible splat to render")
         sent.update(changed)
         return engine().submit(
-            "render",
+            rendering.render_frame,
             changed=changed,
             places=[(obj.name_full, matrix) for obj, matrix in places],
             triangles=triangles,
@@ -163,7 +164,7 @@ class RenderToFile(Rendering):
             fps = render.fps / render.fps_base
             with tempfile.TemporaryDirectory(prefix="splatelier-", ignore_cleanup_errors=True) as folder:
                 stills = yield from self._sequence(Path(folder, "frame.png"))
-                yield engine().submit("make_video", stills=stills, path=str(path), fps=fps)
+                yield from engine().submit(rendering.make_video, stills=stills, path=str(path), fps=fps)
         else:
             yield from self._sequence(path)
         self.report({"INFO"}, f"Rendered {path.name}")
@@ -208,7 +209,7 @@ class ConvertRenderer(OnSplat, Job):
         if settings.renderer == "keep":
             settings = replace(settings, renderer=SORTED if renderer_of(splats) == WEIGHTED_SUM else WEIGHTED_SUM)
         splats = replace(splats, meta=splats.meta | {"up": splats_to_paint(obj).meta["up"]})
-        fitted = yield engine().submit("training.convert", splats=splats, settings=settings)
+        fitted = yield from engine().submit(training.convert, splats=splats, settings=settings)
         obj = reference.unchanged()
         copy = present_splats(bpy.context, [(f"{obj.name} {settings.renderer.title()}", fitted, axis)])
         copy.matrix_world, copy.splatelier.baked_turn = obj.matrix_world, obj.splatelier.baked_turn

@@ -6,6 +6,7 @@ import bpy
 from bpy.props import BoolProperty, IntProperty
 
 from ..core.errors import SplatelierError, note
+from ..core.jobs.engine.tasks import painting
 from ..core.render.contact_sheet import contact_sheet
 from ..core.render.outputs import check_picture_output, write_picture
 from ..core.stylize.settings import StylizeSettings
@@ -113,8 +114,8 @@ class TryAll(OnSplat, Job):
         names, splats = [image.name for image in images], splats_to_paint(obj)
         settings = settings_from(StylizeSettings, obj.splatelier.settings)
         camera = thumbnail_camera(bpy.context, obj, splats)
-        views = yield engine().submit(
-            "try_styles", splats=splats, pictures=list(map(picture_of, images)), settings=settings, camera=camera
+        views = yield from engine().submit(
+            painting.try_styles, splats=splats, pictures=list(map(picture_of, images)), settings=settings, camera=camera
         )
         set_trials(dict(zip(names, views, strict=True)))
         set_image(SHEET, sheet := contact_sheet(views, names))

@@ -8,6 +8,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 from ..core.errors import SplatelierError
+from ..core.jobs.engine.tasks import painting
 from ..core.splats import Splats
 from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
@@ -105,7 +106,7 @@ def _paint(obj: bpy.types.Object, layer: Any, recipe: Recipe) -> Painting:
     reference, splats = SplatReference(obj), splats_to_paint(obj)
     key, old_carrier, others = layer and layer.key, obj.splatelier.carrier_key, {}
     known = old_carrier if carrier_fits(obj) else ""
-    result = yield engine().submit("paint", splats=splats, recipe=recipe, known_carrier=known)
+    result = yield from engine().submit(painting.paint, splats=splats, recipe=recipe, known_carrier=known)
     if result["carrier"]:
         others = yield from _repaint_others(reference, splats, recipe.settings, key, result["key"])
     obj = reference.unchanged()
@@ -139,7 +140,7 @@ def _repaint_others(
             recipe = _recipe(
                 obj, layer, [picture_of(image) for image, _ in styles], [weight for _, weight in styles], own
             )
-            result = yield engine().submit("paint", splats=splats, recipe=recipe, known_carrier=carrier_key)
+            result = yield from engine().submit(painting.paint, splats=splats, recipe=recipe, known_carrier=carrier_key)
             results[key] = own, result["colours"]
     return results
 
@@ -162,7 +163,9 @@ class ShowStage(OnSplat, Job):
     def work(self) -> Steps:
         obj = bpy.context.active_object
         reference, settings = SplatReference(obj), settings_from(StylizeSettings, obj.splatelier.settings)
-        drawing = yield engine().submit("draw_stage", splats=splats_to_paint(obj), settings=settings, stage=self.stage)
+        drawing = yield from engine().submit(
+            painting.draw_stage, splats=splats_to_paint(obj), settings=settings, stage=self.stage
+        )
         obj = reference.unchanged()
         shown = add_splat(bpy.context, drawing, f"{obj.name} {self.stage.title()}", obj.splatelier.up_axis)
         shown.matrix_world = obj.matrix_world

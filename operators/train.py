@@ -14,6 +14,7 @@ from ..core.axes import up_axis
 from ..core.errors import SplatelierError
 from ..core.formats import check_holds, check_splat_output, write_splats
 from ..core.jobs.engine.client import Engine
+from ..core.jobs.engine.tasks import training
 from ..core.renderers import IMAGE_BASED
 from ..core.splats import Splats
 from ..core.support.files import make_folder
@@ -75,15 +76,15 @@ class Train(Job):
             engine = stack.enter_context(closing(Engine(required_python())))
             if source.source != "photos":
                 yield from _photograph_scene(engine, source, settings, folder)
-            yield engine.submit(
-                "training.begin", capture=str(folder), settings=settings, outputs=[str(path)] * bool(path)
+            yield from engine.submit(
+                training.begin, capture=str(folder), settings=settings, outputs=[str(path)] * bool(path)
             )
             stack.callback(_remove_preview)
             result = yield from _train(engine)
             _add_result(result, folder.name if source.source == "photos" else "Splat", source)
             if path:
                 write_splats(result["splats"], path)
-            engine.submit("training.forget").wait()
+            engine.submit(training.discard_checkpoint).wait()
         report = result["report"]
         self.report({"INFO"}, f"{report['count']:,} splats, {report['psnr']:.1f} dB on {report['scored_on']}")
 
@@ -102,22 +103,22 @@ def _photograph_scene(engine: Engine, source: SourceSettings, settings: TrainSet
         seen = yield shoot
     finally:
         shoot.cancel()
-    yield engine.submit("training.describe", folder=str(folder), **seen)
+    yield from engine.submit(training.describe_renders, folder=str(folder), **seen)
 
 
-def _train(engine: Engine) -> Generator[Pending, Any, dict[str, Any]]:
+def _train(engine: Engine) -> Generator[Pending, Any, training.Trained]:
     Train.goes_on, so_far = True, None
     try:
         while Train.goes_on:
-            ticket = engine.submit("training.train_for", seconds=_PREVIEW_SECONDS)
+            ticket = engine.submit(training.train_for, seconds=_PREVIEW_SECONDS)
             ticket.fraction, ticket.message = Job.shown
             if so_far and not bpy.app.background:  # while the engine is already at work again
                 _show_preview(so_far)
-            if (so_far := (yield ticket)) is None:
+            if (so_far := (yield from ticket)) is None:
                 break
     finally:
         Train.goes_on = False
-    return dict((yield engine.submit("training.finish")))
+    return (yield from engine.submit(training.finish))
 
 
 def _show_preview(splats: Splats) -> None:
@@ -133,7 +134,7 @@ def _remove_preview() -> None:
         remove_splat(obj)
 
 
-def _add_result(result: dict[str, Any], name: str, source: SourceSettings) -> None:
+def _add_result(result: training.Trained, name: str, source: SourceSettings) -> None:
     """A splat of the scene stands where the scene does."""
     splats, from_photos = result["splats"], source.source == "photos"
     if not from_photos:

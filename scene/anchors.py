@@ -31,6 +31,11 @@ def set_anchors(data: bpy.types.PointCloud) -> None:
     data[_COUNT], data[_REVISION] = len(data.points), uuid.uuid4().hex
 
 
+def is_anchored(data: bpy.types.PointCloud) -> bool:
+    anchors = attributes.get(data, ANCHOR)
+    return anchored_count(data) == len(anchors) and np.array_equal(anchors, current_anchors(data), equal_nan=True)
+
+
 def anchored_count(data: bpy.types.PointCloud) -> int:
     """Join puts the points that it adds after these."""
     return int(data.get(_COUNT, len(data.points)))

@@ -10,34 +10,47 @@ from mathutils import Matrix
 from ..core.support.arrays import Array
 from ..core.transform import transformed
 from . import attributes, snapshots
-from .anchors import anchored_count, current_anchors, motions, set_anchors
+from .anchors import current_anchors, is_anchored, motions, set_anchors
 from .carriers import turn_discs
 from .display import build_display
 from .file_info import meta_of, set_file_info
-from .joining import joined_parts, merge
+from .joining import joined_parts, merge, remove_leftovers
 from .layers import find_layer, refresh
 from .mask_shapes import place_shape
 
 
-def follow_edits(changed: Iterable[bpy.types.ID]) -> None:
-    """For point clouds that may have changed. Edit Mode's undo would not restore a carrier, so its edits wait."""
-    clouds = [data for data in set(changed) if _is_editable_splat(data)]
-    splats = [obj for obj in bpy.data.objects if clouds and obj.type == "POINTCLOUD" and not obj.library]
+def unanchored(changed: Iterable[bpy.types.ID]) -> list[bpy.types.PointCloud]:
+    """Those of the point clouds whose points have left their anchors. One that has none gets them.
+
+    Edit Mode's own undo would not restore a carrier, so its edits wait until it is left.
+    """
+    clouds = [
+        data
+        for data in set(changed)
+        if _is_editable_splat(data) and (users := _users(data)) and all(obj.mode == "OBJECT" for obj in users)
+    ]
+    for data in clouds:
+        if attributes.ANCHOR not in data.attributes:
+            set_anchors(data)
+    return [data for data in clouds if not is_anchored(data)]
+
+
+def follow_edits(clouds: list[bpy.types.PointCloud]) -> None:
+    splats = [obj for obj in bpy.data.objects if obj.type == "POINTCLOUD" and obj.users_scene and not obj.library]
     before, applied = {obj: snapshots.last_of(obj) for obj in splats}, dict[bpy.types.Object, Array]()
     for data in clouds:
-        users = [obj for obj in splats if obj.data == data]
-        if users and all(obj.mode == "OBJECT" for obj in users) and (matrix := _follow(data, users)) is not None:
-            applied |= {obj: matrix for obj in users if (was := before[obj]) and _stayed_in_place(obj, was, matrix)}
-    for obj, was in before.items() if applied else ():
-        for mask in was.layers if was else ():  # a duplicate's mask is placed on the original, which may have changed
+        if (matrix := _follow(data, users := _users(data))) is not None:
+            applied |= {obj: matrix for obj in users if (was := before.get(obj)) and _stayed_in_place(obj, was, matrix)}
+    for obj, was in before.items():
+        for mask in was.layers if was else ():
             layer = find_layer(obj, mask.key)
-            if (
-                layer
-                and layer.mask_object
-                and mask.placement
-                and (obj in applied or layer.mask_object.parent in applied)
-            ):
+            shape = layer and layer.mask_object  # a duplicate's is placed on the original, which may have changed
+            if shape and mask.placement and (obj in applied or shape.parent in applied):
                 place_shape(obj, layer, mask.placement.moved(applied.get(obj, np.eye(4))))
+
+
+def _users(data: bpy.types.PointCloud) -> list[bpy.types.Object]:
+    return [obj for obj in bpy.data.objects if obj.data == data and not obj.library]
 
 
 def _is_editable_splat(data: bpy.types.ID) -> bool:
@@ -50,13 +63,8 @@ def _stayed_in_place(obj: bpy.types.Object, was: snapshots.Snapshot, matrix: Arr
 
 
 def _follow(data: bpy.types.PointCloud, users: list[bpy.types.Object]) -> Array | None:
-    """Returns the matrix, if one has moved all the points."""
-    if attributes.ANCHOR not in data.attributes:
-        set_anchors(data)
-        return None
+    """Returns the matrix, if one has moved all the points that it had."""
     anchors, current, obj = attributes.get(data, attributes.ANCHOR), current_anchors(data), users[0]
-    if np.array_equal(anchors, current, equal_nan=True) and anchored_count(data) == len(anchors):
-        return None
     parts, was = joined_parts(obj, anchors, current), snapshots.last_of(obj)
     rest = np.delete(np.arange(len(anchors)), np.concatenate([np.empty(0, int), *(part.rows for part in parts)]))
     guess = np.linalg.pinv(np.array(obj.matrix_world)) @ was.matrix if was else np.eye(4)
@@ -64,6 +72,7 @@ def _follow(data: bpy.types.PointCloud, users: list[bpy.types.Object]) -> Array 
     groups = [group for run in runs for group in motions(anchors, current, *run)]
     if parts:
         merge(obj, parts)
+        remove_leftovers(parts)
     for rows, matrix in groups:
         _turn(data, users, rows, matrix)
     set_anchors(data)
@@ -72,6 +81,8 @@ def _follow(data: bpy.types.PointCloud, users: list[bpy.types.Object]) -> Array 
             refresh(user)
         if parts and user.modifiers:
             build_display(user)
+    if parts:
+        return np.eye(4)
     return groups[0][1] if groups and len(groups[0][0]) == len(anchors) else None
 
 

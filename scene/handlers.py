@@ -4,13 +4,13 @@ from pathlib import Path
 
 import bpy
 
-from . import snapshots
+from . import snapshots, undo
 from .animation import restore_input_paths
 from .appending import tidy_appended
 from .attributes import ANCHOR
 from .display import build_display, is_for_another_blender
 from .file_info import note_relative_paths
-from .following import follow_edits
+from .following import follow_edits, unanchored
 from .masks import mask_frame
 from .modifiers import MIX, find_modifier, get_input, set_input
 from .objects import is_splat
@@ -21,13 +21,20 @@ def _local_splats() -> list[bpy.types.Object]:
     return [obj for obj in bpy.data.objects if obj.type == "POINTCLOUD" and not obj.library]
 
 
-def _keep_whole(changed: list[bpy.types.ID]) -> None:
-    follow_edits(changed)
+def _keep_whole(changed: list[bpy.types.ID], is_undoable: bool = False) -> None:
+    objects = [one.session_uid for one in changed if isinstance(one, bpy.types.Object)]
+    if clouds := unanchored(changed):
+        if not undo.may_mend():
+            return
+        follow_edits(clouds)
+        changed = [obj for obj in _local_splats() if obj.session_uid in objects or obj.data in clouds]
     for obj in changed:
         if isinstance(obj, bpy.types.Object) and obj.type == "POINTCLOUD" and not obj.library:
             _keep_mask_frames(obj)
             if ANCHOR in obj.data.attributes and obj.data.points:
                 snapshots.take(obj)
+    if clouds and is_undoable:
+        undo.amend_last_step()
 
 
 def _keep_mask_frames(obj: bpy.types.Object) -> None:
@@ -61,7 +68,7 @@ def after_import(imported: bpy.types.BlendImportContext, *_: object) -> None:
 
 @bpy.app.handlers.persistent
 def after_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    _keep_whole([update.id.original for update in depsgraph.updates])
+    _keep_whole([update.id.original for update in depsgraph.updates], is_undoable=True)
 
 
 @bpy.app.handlers.persistent
@@ -77,7 +84,19 @@ def before_save(path: str, *_: object) -> None:
         note_relative_paths(obj, Path(path))
 
 
+@bpy.app.handlers.persistent
+def after_undo(*_: object) -> None:
+    undo.after_step(bpy.ops.ed.undo)
+
+
+@bpy.app.handlers.persistent
+def after_redo(*_: object) -> None:
+    undo.after_step(bpy.ops.ed.redo)
+
+
 _HANDLERS = {
+    "undo_post": after_undo,
+    "redo_post": after_redo,
     "save_pre": before_save,
     "render_init": before_render,
     "load_post": after_load,

@@ -56,7 +56,7 @@ def merge(obj: bpy.types.Object, parts: list[JoinedPart]) -> None:
         paints = {PAINT + one.key: PAINT + _add_layer(obj, part, one) for one in part.was.layers if carrier}
         carriers.append(CarrierPart(part.rows, carrier and carrier.data, paints))
         for child in filter(None, (with_uid(bpy.data.objects, uid) for uid in part.was.children)):
-            _adopt_child(obj, child, part.matrix)
+            _adopt_child(obj, child, part)
         _merge_file_info(obj, part.was)
     for key in keys:
         _copy_within(obj, REACH + key, REACH + key, own, key in limited)
@@ -64,6 +64,13 @@ def merge(obj: bpy.types.Object, parts: list[JoinedPart]) -> None:
         gather_carrier(obj, carriers)
     if keys:
         obj.splatelier.active_layer_index = active
+
+
+def remove_leftovers(parts: list[JoinedPart]) -> None:
+    """A splat with a mask is a user of itself, so Blender's Join only takes it out of the scene."""
+    for obj in filter(None, (with_uid(bpy.data.objects, part.was.uid) for part in parts)):
+        if not obj.users_collection and not obj.library:
+            bpy.data.objects.remove(obj)
 
 
 def _add_layer(obj: bpy.types.Object, part: JoinedPart, was: LayerSnapshot) -> str:
@@ -79,7 +86,7 @@ def _add_layer(obj: bpy.types.Object, part: JoinedPart, was: LayerSnapshot) -> s
         _copy_within(obj, SELECTED + was.key, SELECTED + layer.key, part.rows, True)
     if was.placement and (shape := with_uid(bpy.data.objects, was.shape)):
         if shape.session_uid in part.was.children:
-            _adopt_child(obj, shape, part.matrix)
+            _adopt_child(obj, shape, part)
         layer.mask_object = shape
         place_shape(obj, layer, was.placement.moved(part.matrix))
     return str(layer.key)
@@ -92,9 +99,9 @@ def _copy_within(obj: bpy.types.Object, source: str, target: str, rows: Array, h
     attributes.put(obj.data, target, "FLOAT", values)
 
 
-def _adopt_child(obj: bpy.types.Object, child: bpy.types.Object, matrix: Array) -> None:
-    if child.parent is None and child != obj and child != obj.parent:
-        inverse = Matrix(matrix) @ child.matrix_parent_inverse
+def _adopt_child(obj: bpy.types.Object, child: bpy.types.Object, part: JoinedPart) -> None:
+    if (child.parent is None or child.parent.session_uid == part.was.uid) and child not in (obj, obj.parent):
+        inverse = Matrix(part.matrix) @ child.matrix_parent_inverse
         child.parent, child.matrix_parent_inverse = obj, inverse
 
 

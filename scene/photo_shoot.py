@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import queue
 import shutil
 import subprocess
@@ -15,11 +16,10 @@ import bpy
 
 from ..core.errors import SplatelierError
 from ..core.jobs.engine.messages import decode
-from ..core.jobs.processes import child_options
+from ..core.jobs.processes import IMPORT_PATH, MAIN, child_options
 from .scene_copy import save_copy
 
-_SCRIPT = Path(__file__).with_name("photo_script.py")
-_ORDER, _MARK = "order.json", b"splatelier:"  # as in the script
+ORDER, MARK = "order.json", b"splatelier:"  # the mark tells our messages from Blender's log
 
 
 class PhotoShoot:
@@ -37,9 +37,8 @@ class PhotoShoot:
                 "views": views,
                 "longest_side": longest_side,
                 "folder": str(folder),
-                "import_path": sys.path,
             }
-            (self._work / _ORDER).write_text(json.dumps(order))
+            (self._work / ORDER).write_text(json.dumps(order))
             self.process = _start(self._work, context.scene.render.engine)
         except BaseException as error:
             shutil.rmtree(self._work, ignore_errors=True)
@@ -68,8 +67,8 @@ class PhotoShoot:
         cause = "it may have run out of memory"
         with self.process.stdout as lines, contextlib.suppress(OSError, ValueError):  # type: ignore[union-attr]
             for line in lines:
-                if line.startswith(_MARK):
-                    self._inbox.put(decode(line.removeprefix(_MARK), self._work))
+                if line.startswith(MARK):
+                    self._inbox.put(decode(line.removeprefix(MARK), self._work))
                 elif b"error" in line.lower() and b"EGL" not in line:  # working EGL drivers log errors too
                     cause = line.decode(errors="replace").strip()
         self._inbox.put({"error": f"The Blender that was rendering stopped (exit code {self.process.wait()}): {cause}"})
@@ -78,6 +77,7 @@ class PhotoShoot:
 def _start(work: Path, engine: str) -> subprocess.Popen[bytes]:
     options = child_options(bpy.app.binary_path or sys.executable)
     options["env"] |= dict.fromkeys(("TMPDIR", "TEMP"), str(work))  # it ends too abruptly to clear up
+    options["env"][IMPORT_PATH] = os.pathsep.join(sys.path)  # the add-on's wheels
     if not bpy.app.binary_path:
         command = [sys.executable, "-P"]
     elif engine.startswith(("CYCLES", "BLENDER_")):
@@ -87,4 +87,4 @@ def _start(work: Path, engine: str) -> subprocess.Popen[bytes]:
     else:  # an add-on's engine
         command = [bpy.app.binary_path, "--background", "--python-exit-code", "1", "--python"]
     options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen([*command, str(_SCRIPT), "--", str(work)], **options)
+    return subprocess.Popen([*command, str(MAIN), "--", "photograph", str(work)], **options)

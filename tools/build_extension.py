@@ -22,7 +22,7 @@ from packaging.requirements import Requirement
 from splatelier.core.jobs.engine.installer import PINS, torch_index
 
 ROOT = Path(__file__).resolve().parents[1]
-CONTENTS = ("__init__.py", "LICENSE", "README.md", "core", "scene", "operators", "panels")
+CONTENTS = ("__init__.py", "__main__.py", "LICENSE", "README.md", "core", "scene", "operators", "panels")
 PYTHONS = ("3.11", "3.13", "3.14")
 LIGHT = ("pillow", "plyfile")  # what Blender's own process imports and Blender does not ship
 # Blender's name for a platform -> Python's name, and the tags of its wheels.

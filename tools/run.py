@@ -76,7 +76,7 @@ def lint(python: Path, arguments: list[str]) -> None:
     # The checkout is the package, and mypy needs its folder to bear the package's name.
     with tempfile.TemporaryDirectory() as folder:
         (link := Path(folder, "splatelier")).symlink_to(ROOT, target_is_directory=True)
-        sources = ["__init__.py", "core", "scene", "operators", "panels", "tools", "benchmarks"]
+        sources = ["__init__.py", "__main__.py", "core", "scene", "operators", "panels", "tools", "benchmarks"]
         call(python, "-m", "mypy", *(link / name for name in sources))
 
 

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any, BinaryIO
 
-LAUNCH = Path(__file__).with_name("launch.py")
+MAIN = Path(__file__).parents[2] / "__main__.py"  # the package's entry point, which lists the roles
+IMPORT_PATH = "SPLATELIER_IMPORT_PATH"  # further folders to import from, for a Blender, which ignores PYTHONPATH
 
 
 def child_options(python: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ..splats import Splats
 from ..support.arrays import Array
 from .frame import Frame, stacked
 from .rasterizer import Instance, rasterize, with_weights
+from .settings import RenderSettings
 
 _HOW_TO_GET = {
     WEIGHTED_SUM: "convert it, or train it so",
@@ -22,20 +23,23 @@ _HOW_TO_GET = {
 def render(
     scene: Splats | Sequence[Instance],
     camera: Camera,
+    settings: RenderSettings | None = None,
     *,
     geometry: bool = False,
     weights: bool = False,
     limit: Array | None = None,
-    device: str = "cpu",
-    renderer: str = "auto",
+    device: str | None = None,
+    renderer: str | None = None,
 ) -> Frame:
     """Colour and alpha; depth and normals if `geometry`; if `weights`, each splat's visible weight, drawn sorted.
 
-    `limit` is a depth for each pixel, beyond which splats are hidden.
+    `limit` is a depth for each pixel, beyond which splats are hidden. `device` and `renderer` override settings.
     """
+    settings = settings or RenderSettings()
+    device, renderer = device or settings.device, renderer or settings.renderer
     instances = [(scene, np.eye(4))] if isinstance(scene, Splats) else scene
     instances = [
-        (splats, model @ translation(splats.origin)) for splats, model in instances
+        (settings.applied_to(splats), model @ translation(splats.origin)) for splats, model in instances
     ]  # doubles until the camera's frame
     names = [renderer_of(splats) for splats, _ in instances]
     if renderer in _HOW_TO_GET and names and renderer not in names:

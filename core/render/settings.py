@@ -1,9 +1,10 @@
 """What a user can choose about rendering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..renderers import RENDERERS
+from ..renderers import IMAGE_BASED, RENDERERS, renderer_of, with_parameters
 from ..settings import Settings, setting
+from ..splats import Splats
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,11 @@ class RenderSettings(Settings):
     device: str = setting(
         "cpu", "Device", "Where the renderer runs", choices={"cpu": "The processor", "cuda": "An NVIDIA GPU"}
     )
+
+    def applied_to(self, splats: Splats) -> Splats:
+        """Once for a sequence, since an image-based splat keeps its photos only while it is the same object."""
+        if self.antialiasing != "file":
+            splats = replace(splats, meta=splats.meta | {"antialiased": self.antialiasing == "on"})
+        if self.photos and renderer_of(splats) == IMAGE_BASED:
+            splats = with_parameters(splats, folder=self.photos)
+        return splats

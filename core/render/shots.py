@@ -1,13 +1,11 @@
 """The render job: a scene, cameras and settings in; files out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..camera import Camera
-from ..renderers import IMAGE_BASED, renderer_of, with_parameters
 from ..splats import Splats
 from ..support.arrays import Array
 from ..support.files import check_output
@@ -28,15 +26,6 @@ from .outputs import (
 from .rasterizer import Instance
 from .renderer import render
 from .settings import RenderSettings
-
-
-def adjusted(splats: Splats, settings: RenderSettings) -> Splats:
-    """Once for a sequence, since an image-based splat keeps its photos only while it is the same object."""
-    if settings.antialiasing != "file":
-        splats = replace(splats, meta=splats.meta | {"antialiased": settings.antialiasing == "on"})
-    if settings.photos and renderer_of(splats) == IMAGE_BASED:
-        splats = with_parameters(splats, folder=settings.photos)
-    return splats
 
 
 def render_shot(
@@ -80,7 +69,7 @@ def write_view(
     if is_video(path):
         check_video_size(*framing.size)
     cameras = framing.cameras(splats if subject is None else subject, settings.frames * framing.turns(path))
-    scene = [(adjusted(splats, settings), np.eye(4))]
+    scene = [(settings.applied_to(splats), np.eye(4))]
     if framing.turns(path):
         render_sequence(scene, cameras, path, settings, framing.fps, progress)
     else:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from ..errors import SplatelierError, WouldOverwrite
 
+_unfinished: set[Path] = set()  # the partial files that this process is writing
+
 
 def check_output(path: Path, *inputs: Path | str) -> None:
     """Refuse now what would fail, or destroy an input, after the work is done. Every job's outputs pass here.
@@ -73,13 +75,21 @@ def discard_partials(paths: list[Path], older_than: float = 0) -> None:
 def atomic_write(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` only if the block succeeds."""
     target = path.resolve()
-    partial = _partial(target, path.suffix)
+    _unfinished.add(partial := _partial(target, path.suffix))
     try:
         yield partial
         partial.replace(target)
     except OSError as error:
         raise SplatelierError(f"Cannot write {path}: {error.strerror or error}") from error
     finally:
+        _unfinished.discard(partial)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def discard_unfinished() -> None:
+    """For a process that must end without unwinding."""
+    for partial in list(_unfinished):
         with suppress(OSError):
             partial.unlink()
 

@@ -38,7 +38,7 @@ def find(stem: Path, capture: Capture, settings: TrainSettings) -> Path:
         )
     if left := list(filter(Path.exists, others)):
         size = describe_size(sum(map(size_on_disk, left)))
-        note(f"{stem}.*.checkpoint: {len(left)} of other photos or settings are not used, and take {size}")
+        note(f"Checkpoints of other photos or settings are not used, and take {size}: {stem}.*.checkpoint")
     return own
 
 

@@ -125,19 +125,31 @@ def test_joined_duplicates_keep_their_own_paint_until_one_is_painted_again(paint
     assert (shown(painted).colours[:, 2] > 0.5).mean() > 0.95
 
 
-def test_undo_and_redo_come_back_to_whole_splats(painted, load):
-    """Blender keeps each step as the operator left it, before we have mended it."""
-    bpy.ops.object.duplicate()
-    before = join([shown(painted), shown(other := place(bpy.context.active_object))])
-    bpy.ops.ed.undo_push()
-    select_only(bpy.context, [painted, other])
+@pytest.mark.parametrize("tool", ["join", "transform_apply"])
+def test_undo_and_redo_come_back_to_whole_splats(painted, load, tool):
+    """Blender pushes an operator's step before we have mended anything, and an undo restores only what differs."""
+    both = [place(painted, (3, 3, 3)), load(ball(500, 2), "other")]
+    before = join(list(map(shown, both)))
+    select_only(bpy.context, both)
     bpy.context.view_layer.objects.active = painted
-    bpy.ops.object.join("EXEC_DEFAULT", True)
-    bpy.ops.object.transform_apply("EXEC_DEFAULT", True)
-    for step in (bpy.ops.ed.undo, bpy.ops.ed.undo, bpy.ops.ed.redo, bpy.ops.ed.redo):
+    bpy.ops.ed.undo_push()
+    getattr(bpy.ops.object, tool)("EXEC_DEFAULT", True)
+    for step in (bpy.ops.ed.undo, bpy.ops.ed.redo) * 2:
         step()
-        bpy.context.view_layer.update()
-        assert_same(join([shown(obj) for obj in bpy.context.scene.objects]), before, 2e-3)
+        objects = sorted(bpy.context.scene.objects, key=lambda obj: obj.name, reverse=True)
+        assert (len(objects) == 2 and objects[0].scale.x == 3) == (step.idname() == "ED_OT_undo")
+        assert_same(join(list(map(shown, objects))), before, 2e-3)
+
+
+def test_a_joined_splats_mask_moves_with_it(painted, load, blue):
+    place(other := load(ball(500), "other"))
+    ops.stylize(style=blue)
+    mask(other)
+    blenders_join(painted, other)
+    before = shown(painted)
+    painted.location.x += 2
+    assert "other" not in bpy.data.objects
+    assert_same(shown(painted), transformed(before, np.array(Matrix.Translation((2, 0, 0)))), 2e-3)
 
 
 def test_points_that_are_turned_in_edit_mode(painted):

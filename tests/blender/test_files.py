@@ -9,6 +9,7 @@ from samples import FAR, assert_same, psnr, random_splats, write_georeferenced
 
 from splatelier.core.camera import Camera
 from splatelier.core.formats import read_splats, write_splats
+from splatelier.core.jobs.engine.tasks import rendering
 from splatelier.core.render.settings import RenderSettings
 from splatelier.core.transform import localized, transformed
 from splatelier.scene.display import NATIVE, PERCENTAGE
@@ -28,7 +29,10 @@ def in_world(obj):
         "triangles": np.empty(0),
     }
     rgba = (
-        engine().submit("render", **scene, camera=CAMERA, settings=RenderSettings(), path="", is_last=True).wait() / 255
+        engine()
+        .submit(rendering.render_frame, **scene, camera=CAMERA, settings=RenderSettings(), path="", is_last=True)
+        .wait()
+        / 255
     )
     return rgba[..., :3] * rgba[..., 3:]
 

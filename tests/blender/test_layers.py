@@ -8,6 +8,7 @@ import pytest
 from samples import assert_same, ball, stripes
 
 from splatelier.core.formats import read_splats
+from splatelier.core.jobs.engine.tasks import painting
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
@@ -44,7 +45,7 @@ def test_the_modifier_shows_what_the_library_paints(load, exported, style_file, 
     splats = original_splats(obj)
     ops.stylize(style=str(style_file), **settings)
     recipe = Recipe([read_style(style_file)], [1], StylizeSettings(**settings))
-    result = engine().submit("paint", splats=splats.bare(), recipe=recipe, known_carrier="").wait()
+    result = engine().submit(painting.paint, splats=splats.bare(), recipe=recipe, known_carrier="").wait()
     assert_same(exported(), result["carrier"].painted(splats, result["colours"], recipe.settings.sheen))
     assert_same(original_splats(obj), splats, 0)
 

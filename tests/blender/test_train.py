@@ -12,6 +12,7 @@ from samples import ball, psnr
 
 from splatelier.core.camera import FROM_OPENGL
 from splatelier.core.errors import SplatelierError
+from splatelier.core.jobs.engine.tasks import training
 from splatelier.core.splats import Splats
 from splatelier.core.support.storage import user_folder
 from splatelier.operators import train
@@ -115,7 +116,7 @@ def photographed(folder, views=3):
         shoot.poll(None)
     finally:
         shoot.cancel()
-    shared_engine().submit("training.describe", folder=str(folder), **shoot.result).wait()
+    shared_engine().submit(training.describe_renders, folder=str(folder), **shoot.result).wait()
     return [
         (np.array(Image.open(folder / f"images/{view:04}.png")) / 255, np.load(folder / f"depth/{view:04}.npy"))
         for view in range(len(shoot.result["cameras"]))

@@ -10,6 +10,7 @@ from splatelier.core.errors import SplatelierError
 from splatelier.core.jobs.engine import installer
 from splatelier.core.jobs.engine.client import Engine
 from splatelier.core.jobs.engine.messages import decode
+from splatelier.core.jobs.engine.tasks import painting
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
@@ -26,7 +27,7 @@ def engine():
 def submit(engine, style_file):
     def submit(splats, **settings):
         return engine.submit(
-            "paint",
+            painting.paint,
             splats=splats,
             recipe=Recipe([read_style(style_file)], [1], StylizeSettings(**settings)),
             known_carrier="",
@@ -40,7 +41,9 @@ def test_it_works_on_after_an_error_and_a_cancelled_task(engine, submit, monkeyp
         submit(ball()[:0]).wait()
     cancelled, heard = submit(ball(), samples=200_000), []
     # The client drops whatever comes for a cancelled ticket, so listen to what the worker itself sends.
-    monkeypatch.setattr("splatelier.core.jobs.engine.decode", lambda *line: heard.append(decode(*line)) or heard[-1])
+    monkeypatch.setattr(
+        "splatelier.core.jobs.engine.client.decode", lambda *line: heard.append(decode(*line)) or heard[-1]
+    )
     while not cancelled.fraction:
         assert not cancelled.poll(0.01)
     cancelled.cancel()

@@ -3,8 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from plyfile import PlyData, PlyElement
 from samples import assert_same, random_splats
 from scipy.spatial import KDTree

@@ -78,6 +78,28 @@ def test_a_farms_stop_is_quiet(capture, tmp_path):
     assert process.returncode == 130
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+def test_a_stop_inside_the_compiler_is_not_swallowed(tmp_path):
+    """It calls back into Python through ctypes, which ignores exceptions. A video is half written by then."""
+    write_splats(ball(), tmp_path / "a.ply")
+    code = """
+import signal, numba.core.codegen as codegen, splatelier.core.jobs.cli.console as console
+import splatelier.core.render.outputs as outputs, numba
+def compiles(*arguments):
+    codegen.JITCodeLibrary._object_compiled_hook = classmethod(lambda *_: signal.raise_signal(signal.SIGTERM))
+    from splatelier.core.support.files import atomic_write
+    with atomic_write(arguments[1]) as partial:
+        partial.touch()
+        codegen.JITCPUCodegen("other").create_library("empty").finalize()
+outputs.write_video = compiles
+console.main()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code, "render", "a.ply", "-o", "a.mp4"], cwd=tmp_path, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (130, b"") and [file.name for file in tmp_path.iterdir()] == ["a.ply"]
+
+
 @pytest.mark.parametrize(
     ("line", "files"),
     [

@@ -61,6 +61,9 @@ def test_reports_replace_only_reports(tmp_path, capture):
     for name in ("report.json", "report.md"):
         (tmp_path / name).write_text("{}")
     assert run("batch", job, "--report", tmp_path / "report.json") == 2
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/job.report.json").write_text("{}")
+    assert run("batch", job, "--dry-run") == run("batch", job) == 2
     assert run("analyze", tmp_path / "scans/a.ply", "-o", tmp_path) == 2
     assert run("study", capture, "-o", tmp_path) == 2
     assert [file.read_text() for file in tmp_path.glob("report.*")] == ["{}", "{}"]

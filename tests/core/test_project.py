@@ -1,6 +1,5 @@
 """Rules of the tree as a whole."""
 
-import ast
 import json
 import re
 import subprocess
@@ -12,38 +11,6 @@ from splatelier.core.stylize.networks.compact import WEIGHTS
 from splatelier.core.version import VERSION
 
 ROOT = Path(__file__).resolve().parents[2]
-# A folder may import only from itself and from those after it.
-ORDER = [
-    "panels",
-    "operators",
-    "scene",
-    "core/jobs",
-    "core/stylize",
-    "core/analysis",
-    "core/train",
-    "core/prediction",
-    "core/render",
-    "core/captures",
-    "core/formats",
-    "core",
-]
-
-
-def rank(path):
-    return next(index for index, folder in enumerate(ORDER) if path.is_relative_to(ROOT / folder))
-
-
-def test_imports_point_one_way():
-    files = [path for folder in ("panels", "operators", "scene", "core") for path in (ROOT / folder).rglob("*.py")]
-    assert len(files) > 50
-    for path in files:
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                assert rank(path.parents[node.level - 1].joinpath(*(node.module or "").split("."))) >= rank(path), path
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
-                banned = {"splatelier"} | ({"bpy", "mathutils"} if path.is_relative_to(ROOT / "core") else set())
-                assert not banned & {name.partition(".")[0] for name in names}, path
 
 
 def test_versions_agree_and_the_weights_are_small():

@@ -15,13 +15,12 @@ from ...stylize.recipe import Recipe
 from ...support.arrays import Array
 from ...support.files import atomic_write
 from ..engine.messages import encode
-from ..processes import child_options
+from ..processes import MAIN, child_options
 from .outputs import Output
 from .plan import Item
 
 BLENDER, BLENDERS_PYTHON = "SPLATELIER_BLENDER", "SPLATELIER_BPY_PYTHON"
 MESSAGE = "painting.json"
-_SCRIPT = Path(__file__).parents[3] / "operators/blend_script.py"
 
 
 def _blender() -> list[str]:
@@ -42,7 +41,9 @@ def write_blend(item: Item, splats: Splats, recipe: Recipe, carrier: Carrier, co
         Path(folder, MESSAGE).write_bytes(encode(painting | names, Path(folder)))
         options = child_options(command[0])
         options["env"] |= dict.fromkeys(("TMPDIR", "TEMP"), folder)  # it ends too abruptly to clear up
-        done = subprocess.run([*command, str(_SCRIPT), "--", folder], input=b"", capture_output=True, **options)
+        done = subprocess.run(
+            [*command, str(MAIN), "--", "save-painting", folder], input=b"", capture_output=True, **options
+        )
         if done.returncode or not partial.exists():
             cause = (done.stderr.decode(errors="replace").strip().splitlines() or [f"exit code {done.returncode}"])[-1]
             raise SplatelierError(f"Blender, which needs the add-on, did not save it: {cause}")

@@ -38,7 +38,8 @@ class Outcome:
     @property
     def line(self) -> str:
         what = f"the sheet's picture of {self.splat} in {self.style}" if self.kind == "cell" else self.path
-        return f"{self.status:7} {': '.join(filter(None, (what, self.error, *self.notes)))}"
+        notes = (one.removeprefix(f"{Path(self.path).name}: ") for one in self.notes)
+        return f"{self.status:7} {': '.join(filter(None, (what, self.error, *notes)))}"
 
 
 @dataclass(frozen=True)

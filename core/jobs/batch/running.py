@@ -38,6 +38,7 @@ def run_batch(
     own, maker = shard_of(items, settings.shard or "1/1"), Maker(job.file, settings.dry_run, settings.overwrite)
     if is_reported := settings.report_file or not settings.dry_run:
         make_folder(report_file.parent)
+    if is_reported or report_file.exists():
         with overwritable_by("pass --overwrite"):
             check_output(report_file) if settings.overwrite else check_replaceable(report_file, REPORT_MARK)
     outcomes = []

@@ -16,8 +16,7 @@ from ...stylize.settings import StylizeSettings
 from ...support.progress import Progress
 from ...support.storage import STORES, describe_size
 from ...train.settings import ConvertSettings
-from . import batch_command as batch
-from . import training_commands
+from . import batch_command as batch, training_commands
 from .flags import add_settings, settings_from
 
 
@@ -134,9 +133,10 @@ def _declare_analyze(parser: argparse.ArgumentParser) -> None:
 def _analyze(args: argparse.Namespace, progress: Progress) -> None:
     """Find where a splat is weak, and write a report."""
     settings, splats = settings_from(args, AnalysisSettings), read_splats(args.input)
-    from ..engine.analysis import inspect
+    from ...analysis.job import analyze
 
-    print(*inspect(splats, settings, args.input.name, args.output, progress)["figures"]["findings"], sep="\n")
+    inspection = analyze(splats, settings, progress, folder=args.output, name=args.input.name)
+    print(*inspection.figures["findings"], sep="\n")
 
 
 def _declare_storage(parser: argparse.ArgumentParser) -> None:

@@ -55,7 +55,7 @@ def _declare_study(parser: argparse.ArgumentParser) -> None:
 def _study(args: argparse.Namespace, progress: Progress) -> None:
     """Compare initializers and densifiers on a capture. After an interruption, the same command resumes."""
     settings = settings_from(args, StudySettings)
-    from ...train.study.runs import study
+    from ...train.study.job import study
     from ..cluster import cluster_at
 
     with cluster_at(args.scheduler, progress) if args.scheduler else nullcontext() as cluster:

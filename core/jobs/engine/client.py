@@ -9,17 +9,22 @@ import sys
 import tempfile
 import threading
 from collections import deque
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from ...errors import SplatelierError, note
-from ..processes import LAUNCH, child_options
+from ...support.progress import Progress
+from ..processes import MAIN, child_options
 from .messages import decode, encode
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @dataclass
-class Ticket:
+class Ticket(Generic[Result]):
     """A task that was handed to the engine."""
 
     engine: "Engine"
@@ -45,8 +50,13 @@ class Ticket:
                     self.fraction, self.message = message["progress"], message["message"]
         return False
 
-    def wait(self) -> Any:
+    def wait(self) -> Result:
         self.poll(None)
+        return self.result
+
+    def __iter__(self) -> Generator[Self, Any, Result]:
+        """In an operator's job, `yield from ticket` waits for the result without blocking."""
+        yield self
         return self.result
 
     def cancel(self) -> None:
@@ -58,10 +68,10 @@ class Engine:
         self.python = python
         self._folder = Path(tempfile.mkdtemp(prefix="splatelier-"))
         self._numbers = itertools.count()
-        self._tickets: dict[int, Ticket] = {}
+        self._tickets: dict[int, Ticket[Any]] = {}
         self._last_words: deque[bytes] = deque(maxlen=1)
         self._failure = ""
-        command = [python, "-P", str(LAUNCH), "serve", str(self._folder)]
+        command = [python, "-P", str(MAIN), "serve", str(self._folder)]
         pipe = subprocess.PIPE
         try:
             self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, **child_options(python))
@@ -77,12 +87,17 @@ class Engine:
     def alive(self) -> bool:
         return self.process.poll() is None and not self._failure
 
-    def submit(self, task: str, **arguments: Any) -> Ticket:
-        """Queue one of the functions in tasks.py or, as "module.function", in another file of this folder."""
-        ticket = Ticket(self, next(self._numbers))
+    def submit(
+        self,
+        task: Callable[Concatenate[Progress, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Ticket[Result]:
+        """Queue one of the functions in tasks/. The engine gives it its progress."""
+        ticket, name = Ticket[Result](self, next(self._numbers)), (task.__module__.rpartition(".")[2], task.__name__)
         self._tickets[ticket.number] = ticket
         try:
-            self._send({"id": ticket.number, "task": task, "arguments": arguments})
+            self._send({"id": ticket.number, "task": name, "args": args, "kwargs": kwargs})
         except OSError as error:
             if self.alive:
                 self.close()

@@ -54,10 +54,10 @@ class _Worker:
 
         try:
             progress(0, "Starting")
-            module, _, name = request["task"].rpartition(".")
-            task = getattr(import_module(f".{module or 'tasks'}", __package__), name)
+            module, name = request["task"]
+            task = getattr(import_module(f".tasks.{module}", __package__), name)
             with notes_to(lambda text: self._send(id=number, note=text)):
-                self._send(id=number, result=task(**request["arguments"], progress=progress))
+                self._send(id=number, result=task(progress, *request["args"], **request["kwargs"]))
         except _Cancelled:
             pass
         except SplatelierError as error:
@@ -81,8 +81,8 @@ class _Worker:
         os._exit(0)
 
 
-def serve(folder: Path) -> NoReturn:
+def main(folder: str) -> NoReturn:
     gc.set_threshold(100_000)  # torch loads a fifth faster
-    worker = _Worker(folder)
+    worker = _Worker(Path(folder))
     threading.Thread(target=worker.listen, daemon=True).start()
     worker.work()

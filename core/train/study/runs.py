@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,7 @@ from ...captures import read_capture
 from ...captures.capture import Capture, Points, camera_extent
 from ...errors import SplatelierError
 from ...support.files import atomic_write, make_folder, write_json
-from ...support.progress import Progress, part, silent
+from ...support.progress import Progress, silent
 from ...support.storage import remove
 from ..identity import changed_since, first_format_key, run_key
 from ..initializers import first_points, first_splats, thinned
@@ -104,28 +103,3 @@ class Study:
             "on": scores_of(splats, trainer, self.on_path, **more),
             "off": scores_of(splats, trainer, self.off_path, **more),
         }
-
-
-def study(
-    capture: Path | str,
-    folder: Path | str,
-    settings: StudySettings | None = None,
-    progress: Progress = silent,
-    elsewhere: Callable[[Callable[[Trial], object], list[Trial]], None] | None = None,
-) -> list[dict[str, Any]]:
-    """Run every trial that the folder lacks, here or `elsewhere`, then write the tables and plots there."""
-    from .report import write_report
-
-    own = Study(Path(capture), Path(folder), settings or StudySettings(), progress)
-    trials = plan.trials(own.inits, own.densifiers, own.settings.sweeps)
-    own.points("sfm", progress)
-    if not own.settings.cap:
-        own.result(plan.UNCAPPED, progress)
-    for init in own.inits:
-        own.points(init, progress)
-    if elsewhere:
-        elsewhere(own.result, trials)
-    shares = np.linspace(0, 1, len(trials) + 1)
-    results = {trial: own.result(trial, part(progress, *shares[k : k + 2])) for k, trial in enumerate(trials)}
-    write_report(own, results)
-    return list(results.values())
