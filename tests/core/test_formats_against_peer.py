@@ -2,6 +2,8 @@
 
 import struct
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from samples import assert_same, random_splats
 
 from splatelier.core.formats import read_splats, write_splats
 
+ROOT = Path(__file__).resolve().parents[2]
 REAL = [
     *("scenes/potted_plant.splat", "scenes/guitar.compressed.ply", "scenes/burger.spz", "scenes/narcissus.sog"),
     *(
@@ -29,7 +32,7 @@ def tolerance(name):
 @pytest.fixture
 def peer(shared, tmp_path):
     def convert(path, name="peer.ply"):
-        subprocess.run([shared / "judge/plain_ply", path, tmp_path / name], check=True, capture_output=True)
+        subprocess.run([shared / "judge/plain_ply", path, tmp_path / name], check=True)
         return read_splats(tmp_path / name)
 
     return convert
@@ -65,3 +68,15 @@ def test_quantized_ksplat_with_buckets(level, peer, tmp_path):
     buckets = struct.pack("<II", 2, 1) + random.normal(size=12).astype("<f4").tobytes()
     (tmp_path / "a.ksplat").write_bytes(main + section + buckets + rows.tobytes())
     assert_same(read_splats(tmp_path / "a.ksplat"), peer(tmp_path / "a.ksplat"), 1e-4)
+
+
+def test_the_expected_files_are_what_the_independent_programs_make(shared, tmp_path):
+    subprocess.run([sys.executable, ROOT / "tools/make_expected.py", tmp_path], check=True)
+    kept = ROOT / "tests/expected"
+    made = {path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")}
+    assert made == {path.relative_to(kept) for path in kept.rglob("[!.]*.*")} - {Path("README.md")}
+    with np.load(tmp_path / "pictures.npz") as new, np.load(kept / "pictures.npz") as old:
+        assert new["views"] == old["views"]
+        np.testing.assert_allclose(new["rgba"], old["rgba"], atol=2e-3)  # a step or two of float16
+    for name in made - {Path("pictures.npz")}:
+        assert_same(read_splats(tmp_path / name), read_splats(kept / name), 1e-4)
