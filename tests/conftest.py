@@ -25,8 +25,9 @@ def nothing_stored():
 
 @pytest.fixture(scope="session")
 def shared():
-    if not SHARED.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the real files in ../shared")
+    """Only the whole folder's absence skips a test. A file that is missing from it, or a broken link to it, fails."""
+    if not os.path.lexists(SHARED):
+        pytest.skip("needs the real files in ../shared")
     return SHARED
 
 

@@ -62,7 +62,8 @@ def test(python: Path, arguments: list[str]) -> None:
     (version,) = set(BPY) - {version_of(python)}
     if (base := find_python(version)) is None:
         print(f"Not tested on {BPY[version]}, because python{version} is not on the PATH.")
-        sys.exit(1 if os.environ.get("CI") else 0)
+        # The project's own CI, which has ../shared, must cover both. Any other checkout passes on one.
+        sys.exit(1 if os.environ.get("CI") and (ROOT.parent / "shared").exists() else 0)
     other = environment(f".venv-{version}", base)  # it has no torch, as in a real Blender: the first is its engine
     install(other, BPY[version], "plyfile", "pillow", "pytest")
     install(other, "--no-deps", "--editable", ".")
