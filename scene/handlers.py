@@ -21,20 +21,19 @@ def _local_splats() -> list[bpy.types.Object]:
     return [obj for obj in bpy.data.objects if obj.type == "POINTCLOUD" and not obj.library]
 
 
-def _keep_whole(changed: list[bpy.types.ID], is_undoable: bool = False) -> None:
-    objects = [one.session_uid for one in changed if isinstance(one, bpy.types.Object)]
+def _keep_whole(changed: list[bpy.types.ID]) -> bool:
+    """Returns whether anything was mended."""
+    objects = {one.session_uid for one in changed if isinstance(one, bpy.types.Object) and one.type == "POINTCLOUD"}
     if clouds := unanchored(changed):
         if not undo.may_mend():
-            return
+            return False
         follow_edits(clouds)
-        changed = [obj for obj in _local_splats() if obj.session_uid in objects or obj.data in clouds]
-    for obj in changed:
-        if isinstance(obj, bpy.types.Object) and obj.type == "POINTCLOUD" and not obj.library:
+    for obj in _local_splats() if objects or clouds else ():
+        if obj.session_uid in objects or obj.data in clouds:
             _keep_mask_frames(obj)
             if ANCHOR in obj.data.attributes and obj.data.points:
                 snapshots.take(obj)
-    if clouds and is_undoable:
-        undo.amend_last_step()
+    return bool(clouds)
 
 
 def _keep_mask_frames(obj: bpy.types.Object) -> None:
@@ -55,6 +54,7 @@ def _take_in_all() -> None:
 @bpy.app.handlers.persistent
 def after_load(*_: object) -> None:
     snapshots.forget_all()
+    undo.cancel_timers()
     _take_in_all()
 
 
@@ -68,7 +68,8 @@ def after_import(imported: bpy.types.BlendImportContext, *_: object) -> None:
 
 @bpy.app.handlers.persistent
 def after_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    _keep_whole([update.id.original for update in depsgraph.updates], is_undoable=True)
+    if _keep_whole([update.id.original for update in depsgraph.updates]):
+        undo.after_mending()
 
 
 @bpy.app.handlers.persistent
@@ -85,6 +86,11 @@ def before_save(path: str, *_: object) -> None:
 
 
 @bpy.app.handlers.persistent
+def before_undo(*_: object) -> None:
+    undo.before_step()
+
+
+@bpy.app.handlers.persistent
 def after_undo(*_: object) -> None:
     undo.after_step(bpy.ops.ed.undo)
 
@@ -95,6 +101,7 @@ def after_redo(*_: object) -> None:
 
 
 _HANDLERS = {
+    "undo_pre": before_undo,
     "undo_post": after_undo,
     "redo_post": after_redo,
     "save_pre": before_save,
@@ -115,5 +122,6 @@ def register() -> None:
 
 
 def unregister() -> None:
+    undo.cancel_timers()
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).remove(handler)
