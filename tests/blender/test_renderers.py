@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from samples import ball, psnr, weighted
 
-from splatelier.core.renderers import IMAGE_BASED, SORTED, WEIGHTED_SUM, WEIGHTS, renderer_of
+from splatelier.core.renderers import IMAGE_BASED, SORTED, WEIGHT_EXTRAS, WEIGHTED_SUM, renderer_of
 
 ops = bpy.ops.splatelier
 
@@ -33,7 +33,7 @@ def test_a_weighted_sum_lives_through_a_blend_file_and_paint(load, exported, tmp
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     assert np.array_equal(preview(), before)
-    np.testing.assert_array_equal(exported().extras[WEIGHTS[5]], splats.extras[WEIGHTS[5]])
+    np.testing.assert_array_equal(exported().extras[WEIGHT_EXTRAS[5]], splats.extras[WEIGHT_EXTRAS[5]])
     ops.stylize(style=str(style_file))
     assert renderer_of(exported()) == WEIGHTED_SUM and psnr(preview(), before) < 20
     with pytest.raises(RuntimeError, match=r"only plain \.ply"):

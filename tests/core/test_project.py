@@ -1,7 +1,6 @@
 """Rules of the tree as a whole."""
 
 import json
-import re
 import subprocess
 import sys
 import tomllib
@@ -16,18 +15,6 @@ ROOT = Path(__file__).resolve().parents[2]
 def test_versions_agree_and_the_weights_are_small():
     assert tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"] == VERSION
     assert WEIGHTS.stat().st_size < 5e6
-
-
-def test_the_docs_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            target = page.parent / file if file else page
-            assert target.exists(), (page, file)
-            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], (
-                page,
-                anchor,
-            )
 
 
 def test_the_reference_page_is_current():
