@@ -18,7 +18,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from training_data import GramDistance, Pictures, Vgg, as_rows, gram, unit_features
 
-from splatelier.core.stylize.brush.finish import SHARPENING
+from splatelier.core.stylize.brush.postprocess import SHARPENING
 from splatelier.core.stylize.networks.compact import WIDTHS, CompactNetwork
 from splatelier.core.stylize.networks.domain import ImageDomain, Moments, plain_moments
 
@@ -99,7 +99,7 @@ class SharedDomain(ImageDomain):
 
 
 def repeated(moments: Moments) -> Moments:
-    return moments[0].repeat_interleave(CROPS, 0), moments[1].repeat_interleave(CROPS, 0)
+    return Moments(moments.mean.repeat_interleave(CROPS, 0), moments.covariance.repeat_interleave(CROPS, 0))
 
 
 def colour_distance(painted: Tensor, style: Tensor) -> Tensor:
@@ -147,7 +147,7 @@ def painting_loss(network: CompactNetwork, vgg: Vgg, batch: list[Tensor]) -> tup
     small_contents, small_styles = shrunk(contents, zoom), shrunk(styles, zoom)
     canvas = SharedDomain(*small_contents.shape[2:])
     with torch.autocast("cpu"):
-        style = list(map(repeated, network.describe(ImageDomain(*small_styles.shape[2:]), as_rows(small_styles))))
+        style = list(map(repeated, network.style_moments(ImageDomain(*small_styles.shape[2:]), as_rows(small_styles))))
         painted = network.decode(canvas, network.encode(canvas, as_rows(small_contents)), style, detail[:, None, None])
     nodes = painted.clamp(0, 1).unflatten(1, small_contents.shape[2:]).permute(0, 3, 1, 2)
     pictures = nodes if zoom == 1 else as_on_a_splat(nodes, contents, zoom)

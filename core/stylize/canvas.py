@@ -1,4 +1,4 @@
-"""A surface that the network has read. Each further style costs only the decoder and the transfer."""
+"""A surface that the network has encoded. Each further style costs only the decoder and the transfer."""
 
 import numpy as np
 import torch
@@ -6,30 +6,28 @@ from torch import Tensor
 
 from ..support.arrays import Array
 from ..support.progress import Progress
-from .brush.finish import Finish
-from .networks.graph_domain import GraphDomain, Matrix
+from .networks.graph_domain import DeviceSparse, GraphDomain
 from .networks.painter import Painter
+from .postprocess import PaintParams, Postprocess, SurfaceTensors
 from .recipe import Recipe
 from .surface import Surface
 
-_LUMA = ((0.299,), (0.587,), (0.114,))
+_LUMA = ((0.299,), (0.587,), (0.114,))  # Rec. 601
+_MASK_FLOOR = np.float32(1e-9)  # or a mask that misses every node would leave no weight to divide by
 
 
 class Canvas:
     @torch.inference_mode()
     def __init__(self, surface: Surface, painter: Painter, progress: Progress) -> None:
         self._painter, self._weights, self._sources = painter, surface.weights, surface.sources
-        self._domain = GraphDomain(surface.graph, painter.device, lambda: progress(0.5, "Reading the surface"))
-        self._transfer = Matrix(surface.transfer, painter.device)
-        self._colours, self._own = (
-            torch.from_numpy(x).to(painter.device) for x in (surface.colours, surface.own_colours)
+        self._surface = SurfaceTensors(
+            domain=GraphDomain(surface.graph, painter.device, lambda: progress(0.5, "Reading the surface")),
+            colours=torch.from_numpy(surface.colours).to(painter.device),
+            transfer=DeviceSparse(surface.transfer, painter.device),
+            own_colours=torch.from_numpy(surface.own_colours).to(painter.device),
         )
-        self._finish = surface.patches and Finish(
-            self._domain, surface.patches, self._colours, self._transfer, self._own
-        )
-        # The network would make speckle of the sheets' grain; the finish brings the true fine detail back.
-        content = self._domain.blur(self._colours) if self._finish else self._colours
-        self._features = painter.network.encode(self._domain, content)
+        self._postprocess = (surface.postprocess or Postprocess)(self._surface)
+        self._features = painter.network.encode(self._surface.domain, self._postprocess.content())
 
     def __len__(self) -> int:
         return len(self._weights)
@@ -37,22 +35,27 @@ class Canvas:
     @torch.inference_mode()
     def paint(self, recipe: Recipe, progress: Progress) -> Array:
         """One sRGB colour for each point of the carrier."""
-        settings, domain, painter = recipe.settings, self._domain, self._painter
+        settings, domain, painter = recipe.settings, self._surface.domain, self._painter
         domain.checkpoint = lambda: progress(0.5, "Painting")
-        domain.weigh(
-            self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + np.float32(1e-9))
+        domain.set_weights(
+            self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + _MASK_FLOOR)
         )
-        pictures = [painter.look_at(picture, settings.stroke_angle) for picture in recipe.pictures]
-        shares = [weight / sum(recipe.weights) for weight in recipe.weights]
-        nodes = painter.decode(domain, self._features, painter.describe(pictures, shares), settings.detail)
-        colours = self._finish(nodes, pictures, shares, settings) if self._finish else self._transfer.times(nodes)
+        pictures = [painter.prepare_style(picture, settings.stroke_angle) for picture in recipe.pictures]
+        weights = [weight / sum(recipe.weights) for weight in recipe.weights]
+        nodes = painter.decode(domain, self._features, painter.style_moments(pictures, weights), settings.detail)
+        params = PaintParams(pictures, weights, settings.detail, settings.strokes, settings.seed)
+        colours = self._postprocess(nodes, params)
         return (self._in_own_colours(colours) if settings.keep_colours else colours).clamp_(0, 1).cpu().numpy()
 
     def _in_own_colours(self, painted: Tensor) -> Tensor:
-        """The original, with its fine light and shade exchanged for the painting's. Dark parts take fainter marks."""
+        """own + min(1, 0.15 + 2 lowpass(own luma)) highpass(painted luma) - highpass(own luma) / 2
+
+        The gains are heuristic: dark parts take fainter marks, and half of the original's fine detail makes way.
+        """
+        domain, _, transfer, own = self._surface
         luma = painted.new_tensor(_LUMA)
-        both = torch.cat([painted @ luma, self._own @ luma, torch.ones_like(painted[:, :1])], 1)
-        broad = self._transfer.times(self._domain.smooth(self._transfer.transposed_times(both, len(self)), 3))
-        broad = broad[:, :2] / (broad[:, 2:] + 1e-6)
-        theirs, ours = (both[:, :2] - broad).T[..., None]
-        return self._own + theirs * (0.15 + 2 * broad[:, 1:]).clamp(max=1) - ours / 2
+        lumas = torch.cat([painted @ luma, own @ luma, torch.ones_like(painted[:, :1])], 1)
+        lowpass = transfer.matmul(domain.smooth(transfer.transposed_matmul(lumas, len(self)), 3))
+        lowpass = lowpass[:, :2] / (lowpass[:, 2:] + 1e-6)  # the blurred ones normalise the filter
+        painted_highpass, own_highpass = (lumas[:, :2] - lowpass).T[..., None]
+        return own + painted_highpass * (0.15 + 2 * lowpass[:, 1:]).clamp(max=1) - own_highpass / 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,28 +10,35 @@ from ..support.arrays import Array
 from ..support.kernels import kernel
 from ..support.parallel import parallel_for
 
-LEVELS = 4
-TAPS = 9
+LEVELS = 4  # both networks pool three times
+TAPS = 9  # of a 3 x 3 kernel, row by row from the top left
+
+
+class SparseRows(NamedTuple):
+    """Consecutive rows of a sparse matrix."""
+
+    counts: Array  # (rows,): the entries in each
+    columns: Array  # (entries,)
+    weights: Array  # (entries,)
 
 
 @dataclass(frozen=True)
 class Sparse:
-    """A sparse matrix by rows: row r sums `weights * x[columns]` over `starts[r]:starts[r + 1]`."""
+    """A CSR matrix: row r sums `weights * x[columns]` over `starts[r]:starts[r + 1]`."""
 
     starts: Array
     columns: Array
     weights: Array
 
     @classmethod
-    def stacked(cls, blocks: Sequence[tuple[Array, Array, Array]]) -> "Sparse":
-        """From blocks of rows, each as (entries per row, columns, weights)."""
+    def stacked(cls, blocks: Sequence[SparseRows]) -> "Sparse":
         counts, columns, weights = (np.concatenate(part) for part in zip(*blocks, strict=True))
         starts = np.zeros(len(counts) + 1, np.int32)
         np.cumsum(counts, out=starts[1:])
         return cls(starts, columns, weights)
 
     @classmethod
-    def picking(cls, columns: Array) -> "Sparse":
+    def gather(cls, columns: Array) -> "Sparse":
         """Each row is one row of x."""
         return cls(
             np.arange(len(columns) + 1, dtype=np.int32),
@@ -55,30 +63,40 @@ def pooling(parents: Array) -> Sparse:
     """The matrix that averages each coarse node's children."""
     counts = np.bincount(parents)
     children = np.argsort(parents, kind="stable").astype(np.int32)
-    return Sparse.stacked([(counts, children, (1 / counts[parents[children]]).astype(np.float32))])
+    return Sparse.stacked([SparseRows(counts, children, (1 / counts[parents[children]]).astype(np.float32))])
 
 
 def interpolation(taps: Sparse, parents: Array) -> Sparse:
     """The matrix that copies from the parents and then blurs by 1-2-1: on a pixel grid, bilinear upsampling."""
-    return Sparse.stacked(parallel_for(_blurred_copy, len(parents), taps.starts, taps.columns, taps.weights, parents))
+    return Sparse.stacked(
+        parallel_for(_interpolation_rows, len(parents), taps.starts, taps.columns, taps.weights, parents)
+    )
 
 
 @kernel
-def _blurred_copy(
+def _interpolation_rows(
     start: int, stop: int, starts: Array, columns: Array, weights: Array, parents: Array
-) -> tuple[Array, Array, Array]:
-    room = starts[TAPS * stop] - starts[TAPS * start]
-    counts, sources, shares = np.empty(stop - start, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+) -> SparseRows:
+    """Row n gives sum_t b_t sum_j taps[9 n + t, j] x[parents[j]], where b = [1 2 1]^T [1 2 1] / 16.
+
+    `starts`, `columns` and `weights` are the (9 nodes, nodes) taps; `parents` is (nodes,). Equal columns are merged.
+    """
+    capacity = starts[TAPS * stop] - starts[TAPS * start]
+    counts, sources, merged = (
+        np.empty(stop - start, np.int32),
+        np.empty(capacity, np.int32),
+        np.empty(capacity, np.float32),
+    )
     end = 0
     for node in range(start, stop):
         first = end
         for tap in range(TAPS):
             blur = (2 - abs(tap // 3 - 1)) * (2 - abs(tap % 3 - 1)) / 16
             for entry in range(starts[TAPS * node + tap], starts[TAPS * node + tap + 1]):
-                sources[end], shares[end], slot = parents[columns[entry]], 0, first
+                sources[end], merged[end], slot = parents[columns[entry]], 0, first
                 while sources[slot] != sources[end]:
                     slot += 1
-                shares[slot] += blur * weights[entry]
+                merged[slot] += blur * weights[entry]
                 end = max(end, slot + 1)
         counts[node - start] = end - first
-    return counts, sources[:end].copy(), shares[:end].copy()
+    return SparseRows(counts, sources[:end].copy(), merged[:end].copy())

@@ -5,11 +5,11 @@ from typing import Any
 
 from ..errors import SplatelierError
 from ..support.memory import available_memory
+from .presets import DEFAULT_PRESET, PRESETS
 from .settings import StylizeSettings
 
 # Peak bytes, fitted to the runs in docs/performance.md.
 _FIXED, _PER_SPLAT, _PER_DISC = 400e6, 350, 250
-_PER_NODE = {"brush": 900, "paper": 1300}
 _PER_NODE_FOR_LI = 700
 # Tried in turn, the least harmful first.
 _SAVINGS: list[dict[str, Any]] = [
@@ -22,8 +22,9 @@ _SAVINGS: list[dict[str, Any]] = [
 
 
 def needed_bytes(splats: int, settings: StylizeSettings) -> float:
-    nodes = settings.node_count(splats) / (settings.brush_size**2 if settings.preset == "brush" else 1)
-    per_node = _PER_NODE[settings.preset] + _PER_NODE_FOR_LI * bool(settings.network)
+    preset = PRESETS[settings.preset]
+    nodes = settings.node_count(splats) / (settings.brush_size**2 if preset.uses_brush_size else 1)
+    per_node = preset.bytes_per_node + _PER_NODE_FOR_LI * bool(settings.network)
     return _FIXED + _PER_SPLAT * splats + _PER_DISC * settings.disc_count(splats) + per_node * nodes
 
 
@@ -32,7 +33,7 @@ def check_memory(splats: int, settings: StylizeSettings) -> None:
     if needed <= free:
         return
     problem = f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free"
-    lighter = replace(settings, preset="brush")
+    lighter = replace(settings, preset=DEFAULT_PRESET)
     for change in _SAVINGS:
         if needed_bytes(splats, tried := replace(lighter, **change)) < needed_bytes(splats, lighter):
             lighter = tried

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ..settings import Settings, setting
+from .presets import DEFAULT_PRESET, MAX_AUTOMATIC_DISCS, PRESETS
 
 AUTOMATIC = -1
-_MOST_AUTOMATIC_DISCS = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,10 @@ class StylizeSettings(Settings):
         limits=(AUTOMATIC, 20_000_000),
     )
     preset: str = setting(
-        "brush",
+        DEFAULT_PRESET,
         "Preset",
         "How the surface is built",
-        choices={
-            "brush": "Evenly spaced nodes and a coat of small splats, for crisp strokes",
-            "paper": "The original paper's graph: a soft tint that ignores Brush Size and Splat Budget",
-        },
+        choices={name: preset.help for name, preset in PRESETS.items()},
     )
     device: str = setting(
         "auto",
@@ -80,19 +77,16 @@ class StylizeSettings(Settings):
 
     def disc_count(self, splats: int) -> int:
         """The most splats that may be added."""
-        if self.preset == "paper":
+        if not PRESETS[self.preset].has_coat:
             return 0
-        return min(2 * splats, _MOST_AUTOMATIC_DISCS) if self.budget == AUTOMATIC else self.budget
+        return min(2 * splats, MAX_AUTOMATIC_DISCS) if self.budget == AUTOMATIC else self.budget
 
     def node_count(self, splats: int) -> int:
         """About how many nodes the graph has at brush size 1."""
-        if self.samples != AUTOMATIC:
-            return splats + self.samples
-        if self.preset == "paper":
-            return splats + min(max(splats, 200_000 - splats), 1_000_000)
-        return min(max(2 * splats, 4096), _MOST_AUTOMATIC_DISCS)
+        return PRESETS[self.preset].automatic_nodes(splats) if self.samples == AUTOMATIC else splats + self.samples
 
     def for_canvas(self) -> tuple[object, ...]:
-        """The values that a prepared splat depends on; any other costs only the decoder."""
-        chance = self.seed if self.preset == "paper" else self.brush_size
-        return self.preset, self.budget, self.filter_percentile, self.samples, chance, self.device, self.network
+        """The values that a canvas depends on; any other costs only the decoder."""
+        preset = PRESETS[self.preset]
+        own = (self.brush_size if preset.uses_brush_size else None, self.seed if preset.uses_seed else None)
+        return self.preset, self.budget, self.filter_percentile, self.samples, *own, self.device, self.network

@@ -11,8 +11,8 @@ from .graph import TAPS, Level
 from .surface import Surface
 
 _PINK, _GREY, _ORANGE = (1, 0, 0.6), (0.75, 0.75, 0.75), (1, 0.45, 0)
-_RIGHT, _DOWN, _UP = 5, 7, 1
-_LEVEL = 3
+_TAP_RIGHT, _TAP_DOWN, _TAP_UP = 5, 7, 1
+_LEVEL = 3  # the coarsest, which has about one node for each 64 of the finest
 
 
 def draw_stage(stage: str, splats: Splats, surface: Surface, stroke_angle: float) -> Splats:
@@ -28,13 +28,15 @@ def draw_stage(stage: str, splats: Splats, surface: Surface, stroke_angle: float
     for level in surface.graph[:_LEVEL]:
         assert level.parents is not None
         points = np.column_stack([np.bincount(level.parents, axis) / np.bincount(level.parents) for axis in points.T])
-    right, down, up = (_tap_places(surface.graph[_LEVEL], points, tap) - points for tap in (_RIGHT, _DOWN, _UP))
+    right, down, up = (
+        _tap_positions(surface.graph[_LEVEL], points, tap) - points for tap in (_TAP_RIGHT, _TAP_DOWN, _TAP_UP)
+    )
     stroke = 0.4 * (np.cos(np.radians(stroke_angle)) * right + np.sin(np.radians(stroke_angle)) * up)
     edges = [_lines(points + step / 2, step / 2, dot[0] / 2, _GREY) for step in (right, down)]
     return join([*edges, _lines(points + (right + down) / 2, stroke, dot[0], _ORANGE)])
 
 
-def _tap_places(level: Level, points: Array, tap: int) -> Array:
+def _tap_positions(level: Level, points: Array, tap: int) -> Array:
     taps = level.taps
     return np.add.reduceat(points[taps.columns] * taps.weights[:, None], taps.starts[:-1])[tap::TAPS]
 

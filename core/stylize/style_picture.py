@@ -13,7 +13,7 @@ from ..errors import SplatelierError
 from ..support.arrays import Array
 
 STORED_SIZE = 512  # the short side: no network looks at more
-_LONGEST_SHAPE = 4  # of a longer strip, only the middle is used
+_MAX_ASPECT = 4  # of a longer strip, only the middle is used
 
 
 def read_style(source: Path | str | BinaryIO, name: str | None = None) -> Array:
@@ -44,7 +44,7 @@ def reduced(image: Image.Image) -> Array:
 def at_size(picture: Array, short_side: int) -> Array:
     image = Image.fromarray(picture)
     short = min(image.size)
-    width, height = (min(side, _LONGEST_SHAPE * short) for side in image.size)
+    width, height = (min(side, _MAX_ASPECT * short) for side in image.size)
     left, top = (image.width - width) // 2, (image.height - height) // 2
     size = (round(width * short_side / short), round(height * short_side / short))
     return np.array(image.resize(size, Image.Resampling.LANCZOS, (left, top, left + width, top + height), 3.0))

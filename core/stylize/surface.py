@@ -1,14 +1,22 @@
-"""What the network paints on: a graph, its colours, and the way back to the carrier."""
+"""What the network paints on, and the interface of the builders that make it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from ..carrier import Carrier
 from ..support.arrays import Array
-from .brush.patches import Patches
+from ..support.progress import Progress
 from .graph import Graph, Sparse
+
+if TYPE_CHECKING:
+    from .postprocess import Postprocess, SurfaceTensors
 
 
 @dataclass(frozen=True)
 class Surface:
+    """A graph, its colours, and the way back to the carrier."""
+
     graph: Graph
     points: Array  # (nodes, 3), in the splat's coordinates
     colours: Array  # (nodes, 3), 0..1
@@ -17,4 +25,23 @@ class Surface:
     transfer: Sparse  # from nodes to the carrier's points
     own_colours: Array  # (carrier points, 3): the unpainted colours
     floaters: Array  # (splats,): which the filter left out
-    patches: Patches | None = None  # where the picture's marks are laid; None: the network's colours are final
+    postprocess: "Callable[[SurfaceTensors], Postprocess] | None" = None  # None: the network's colours are final
+
+
+class SurfaceParams(NamedTuple):
+    """What a builder needs of the settings."""
+
+    node_count: Callable[[int], int]  # the nodes that are wanted for a number of splats, at brush size 1
+    is_automatic: bool  # whether the preset chose that count, and not the user
+    brush_size: float
+    filter_percentile: float
+    seed: int
+
+
+class SurfaceBuilder(Protocol):
+    """Holds the work that depends on a splat and its budget alone. Needs no torch, which is imported meanwhile."""
+
+    carrier: Carrier
+
+    def build(self, params: SurfaceParams, progress: Progress) -> Surface:
+        """A surface whose transfer leads to `carrier`."""

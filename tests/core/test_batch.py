@@ -19,7 +19,7 @@ from samples import assert_same, ball, run, stripes
 from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.jobs.batch.running import run_batch
 from splatelier.core.jobs.batch.settings import BatchSettings
-from splatelier.core.stylize.brush import builder as brush_surface
+from splatelier.core.stylize.brush import builder
 from splatelier.core.stylize.pipeline import stylize
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.support.parallel import thread_count
@@ -64,8 +64,8 @@ frames = 2
 size = [32, 32]
 """
     job, prepared = write_job(tmp_path, f"{TOP}[settings]\ndetail = [0.5, 1]\nseed = 3\n{OUTPUTS}{turns}{SHEET}"), []
-    ground = brush_surface.BrushGround
-    monkeypatch.setattr(brush_surface, "BrushGround", lambda *given: prepared.append(1) or ground(*given))
+    real = builder.BrushBuilder
+    monkeypatch.setattr(builder, "BrushBuilder", lambda *given: prepared.append(1) or real(*given))
     assert run("batch", job) == 0 and len(prepared) == 2
     lines, out = capsys.readouterr().out.splitlines(), tmp_path / "out"
     assert len(lines) == 8 * 4 + 2 and lines[-1].startswith("33 made, 0 kept, 0 failed")

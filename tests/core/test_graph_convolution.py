@@ -8,9 +8,9 @@ from PIL import Image
 
 from splatelier.core.errors import SplatelierError
 from splatelier.core.points.neighbours import Neighbours
-from splatelier.core.stylize.graph import Level, Sparse
+from splatelier.core.stylize.graph import Level, Sparse, SparseRows
 from splatelier.core.stylize.networks.compact import CompactNetwork
-from splatelier.core.stylize.networks.domain import ImageDomain
+from splatelier.core.stylize.networks.domain import ImageDomain, Moments
 from splatelier.core.stylize.networks.graph_domain import GraphDomain
 from splatelier.core.stylize.networks.li import FILES, Layers, LiNetwork
 from splatelier.core.stylize.normals import frames
@@ -32,7 +32,7 @@ def grid_level(height, width, padding):
     counts = np.diff(taps.starts)
     entries = np.repeat(inner, counts)
     y, x = np.mgrid[:height, :width].reshape(2, -1)
-    sparse = Sparse.stacked([(counts[inner], pixel[taps.columns[entries]], taps.weights[entries])])
+    sparse = Sparse.stacked([SparseRows(counts[inner], pixel[taps.columns[entries]], taps.weights[entries])])
     return sparse, (y // 2 * (width // 2) + x // 2).astype(np.int32)
 
 
@@ -61,7 +61,9 @@ def test_one_convolution_equals_conv2d(picture):
 
 def test_the_shipped_network_is_the_same_on_both_domains(picture):
     network, flat = CompactNetwork.load(), ImageDomain(HEIGHT, WIDTH)
-    style = [(mean[0], matrix[0]) for mean, matrix in network.describe(flat, rows(picture.flip(1) ** 2)[None])]
+    style = [
+        Moments(mean[0], matrix[0]) for mean, matrix in network.style_moments(flat, rows(picture.flip(1) ** 2)[None])
+    ]
 
     def paint(domain, colours):
         features = network.encode(domain, colours)
@@ -143,7 +145,7 @@ def test_r41_follows_the_published_formula(picture, r41):
             return self.flat.convolve(x[None], *rest)[0] if rest[-1] == "constant" else self.graph.convolve(x, *rest)
 
     network = LiNetwork(folder, CPU)
-    described = [(a[0], b[0]) for a, b in network.describe(ImageDomain(HEIGHT, WIDTH), rows(style)[None])]
+    described = [Moments(a[0], b[0]) for a, b in network.style_moments(ImageDomain(HEIGHT, WIDTH), rows(style)[None])]
     found = network.decode(Graph(), network.encode(Graph(), rows(picture)), described, torch.tensor(0.5))
     torch.testing.assert_close(found, rows(expected), atol=1e-3 * float(expected.std()), rtol=1e-3)
 

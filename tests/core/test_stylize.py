@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +16,7 @@ from splatelier.core.render.renderer import render
 from splatelier.core.splats import Splats
 from splatelier.core.stylize import memory
 from splatelier.core.stylize.pipeline import Easel, stylize
+from splatelier.core.stylize.presets import PRESETS
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings as Settings
 from splatelier.core.support.arrays import floats
@@ -42,7 +45,7 @@ def test_without_a_budget_only_colours_change(settings):
     assert (painted.colours[:, 0] > painted.colours[:, 2] + 0.3).all()
 
 
-@pytest.mark.parametrize("preset", ["brush", "paper"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_a_seed_repeats_and_another_differs(preset):
     first, again, other = (
         stylize(wall(60), STYLE, Settings(preset=preset, samples=4000, seed=seed)) for seed in (1, 1, 2)
@@ -90,6 +93,58 @@ def test_keep_colours_and_sheen():
     change = (painted.colours - splats.colours)[(np.abs(painted.colours - 0.5) < 0.499).all(axis=1)]
     assert np.ptp(change, axis=1).max() < 1e-4 < 0.05 < change.std()
     np.testing.assert_allclose(painted.harmonics, splats.harmonics / 2)
+
+
+def test_weights_may_be_an_array():
+    easel, styles = Easel(), [STYLE, STYLE[..., [2, 1, 0, 3]]]
+    listed, array = (stylize(ball(), styles, weights=one, easel=easel) for one in ([1, 3], np.float32([1, 3])))
+    assert_same(array, listed, 0)
+    with pytest.raises(SplatelierError, match="one number for each style"):
+        stylize(ball(), styles, weights=np.ones((2, 2)))
+
+
+def test_a_mask_keeps_the_rest_and_sets_the_statistics():
+    splats = ball(degree=1)
+    chosen = splats.means[:, 0] > 0.5
+    splats.dc[chosen] -= 1.2
+    painted = stylize(splats, STYLE, Settings(budget=0), mask=chosen.tolist())
+    assert_same(painted[~chosen], splats[~chosen], 0)
+    assert not painted.harmonics[:, chosen].any()
+    np.testing.assert_allclose(painted.colours[chosen].mean(axis=0), STYLE[..., :3].mean((0, 1)) / 255, atol=0.04)
+
+
+def test_a_mask_of_zeros_is_the_original_and_one_of_ones_is_no_mask():
+    easel, splats = Easel(), ball()
+    assert_same(stylize(splats, STYLE, mask=np.zeros(3000, int)), splats, 0)
+    assert_same(stylize(splats, STYLE, mask=torch.ones(3000), easel=easel), stylize(splats, STYLE, easel=easel), 0)
+
+
+@pytest.mark.parametrize(
+    ("mask", "message"),
+    [
+        ([1, 0], "3 splats but the mask has 2 values"),
+        ([0, 0.5, 255], "from 0 to 1, not from 0.0 to 255.0"),
+        ([0, -np.inf, 1], "from 0 to 1"),
+        ([0, np.nan, 1], "NaN"),
+        (np.ones((3, 1)), r"shape \(3, 1\)"),
+        (0.5, "for each splat"),
+        (["1", "0", "1"], "number or bool"),
+        ([1, [0, 1], 1], "number or bool"),
+    ],
+)
+def test_a_wrong_mask_gets_a_message(mask, message):
+    with pytest.raises(SplatelierError, match=message):
+        stylize(random_splats(3), STYLE, mask=mask)
+
+
+def test_the_settings_need_no_numba_and_no_builder_needs_torch():
+    lines = [
+        "import sys, splatelier.core.stylize.settings; assert 'numba' not in sys.modules",
+        "from splatelier.core.stylize import memory, pipeline",
+        "import splatelier.core.stylize.brush.builder, splatelier.core.stylize.paper.builder",
+        "assert 'torch' not in sys.modules",
+    ]
+    subprocess.run([sys.executable, "-c", "\n".join(lines)], check=True)
 
 
 def test_more_detail_keeps_more_of_the_original():
@@ -140,7 +195,7 @@ ODD = {
 }
 
 
-@pytest.mark.parametrize("preset", ["brush", "paper"])
+@pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("name", ODD)
 def test_odd_splats_get_a_result_or_a_message(name, preset):
     settings = Settings(preset=preset, samples=500 if preset == "paper" else -1)

@@ -1,4 +1,7 @@
-"""The default pipeline: evenly spaced nodes on the splat's sheets, and a coat of discs to hold the strokes."""
+"""The default pipeline: evenly spaced nodes on the splat's surfels, and a coat of discs to hold the strokes."""
+
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,94 +13,111 @@ from ...splats import Splats
 from ...support.arrays import Array, floats
 from ...support.progress import Progress
 from ..graph import Sparse
-from ..settings import AUTOMATIC, StylizeSettings
-from ..surface import Surface
-from .coat import coated_carrier, disc_rows, fitted_sheets, needed_discs
+from ..surface import Surface, SurfaceParams
+from .coat import coated_carrier, disc_rows, fit_surfels, needed_discs
 from .lattice import Lattice
 from .lattice_graph import lattice_graph
-from .patches import lay_patches
-from .surfels import Sheets, find_sheets
-from .survey import Survey
+from .local_geometry import LocalGeometry
+from .patches import Patches, lay_patches
+from .surfels import Surfels, extract_surfels
 from .transfer import sampling_matrix
 
+if TYPE_CHECKING:
+    from ..postprocess import Postprocess, SurfaceTensors
 
-class BrushGround:
+_SURFELS_PER_DISC = 1.15  # not every surfel needs a disc, so there may be this many more than the budget
+_OVERSHOOT = 1.1  # a fit aims at a load of 0.95, which is 1.09 surfels for each that it was asked for
+_FLOATER_WEIGHT = np.float32(1e-6)  # next to nothing, but a mask that holds only floaters still has statistics
+
+
+class BrushBuilder:
     """The part of the work that depends on the splat and its budget alone."""
 
-    def __init__(self, splats: Splats, settings: StylizeSettings, progress: Progress) -> None:
+    def __init__(self, splats: Splats, budget: int, progress: Progress) -> None:
         progress(0, "Surveying the splat")
-        self._survey, self._up = Survey(splats), upright(up_axis(splats))[2]
-        self._sheets: dict[int, Sheets] = {}
+        self._geometry, self._up = LocalGeometry(splats), upright(up_axis(splats))[2]
+        self._surfels: dict[int, Surfels] = {}
         self.carrier, self._coat, self._discs = Carrier.uncoated(len(splats)), None, np.empty(0, np.int64)
-        self._places = np.argsort(self._survey.order)
-        if budget := settings.disc_count(len(splats)):
+        self._carrier_order = np.argsort(self._geometry.order)
+        if budget:
             coat = self._fitted(budget, progress)
             if len(discs := disc_rows(coat, budget)) and needed_discs(coat) <= budget:
                 progress(0.9, "Laying the coat")
                 self._coat, self._discs = coat, discs
-                self.carrier, self._places = coated_carrier(splats, self._survey, coat, discs)
+                self.carrier, self._carrier_order = coated_carrier(splats, self._geometry, coat, discs)
 
-    def _fitted(self, count: int, progress: Progress) -> Sheets:
-        """About `count` points, of which at most `count` need a disc."""
-        if count not in self._sheets:
-            self._sheets = dict(list(self._sheets.items())[:1])  # the first is the coat's
-            self._sheets[count] = fitted_sheets(
-                self._survey,
-                lambda sheets: max(needed_discs(sheets), len(sheets) / 1.15) / count,
+    def _fitted(self, count: int, progress: Progress) -> Surfels:
+        """About `count` surfels, of which at most `count` need a disc."""
+        if count not in self._surfels:
+            self._surfels = dict(list(self._surfels.items())[:1])  # the first is the coat's
+            self._surfels[count] = fit_surfels(
+                self._geometry,
+                lambda surfels: max(needed_discs(surfels), len(surfels) / _SURFELS_PER_DISC) / count,
                 lambda: progress(0.5, "Finding the surface"),
             )
-        return self._sheets[count]
+        return self._surfels[count]
 
-    def surface(self, settings: StylizeSettings, progress: Progress) -> Surface:
-        survey, count = self._survey, settings.node_count(len(self._survey))
-        sheets = self._fitted(count if settings.samples == AUTOMATIC else round(count / 1.1), progress)
-        if settings.brush_size != 1:
-            sheets = find_sheets(survey, sheets.spacing * settings.brush_size)
+    def build(self, params: SurfaceParams, progress: Progress) -> Surface:
+        geometry, count = self._geometry, params.node_count(len(self._geometry))
+        surfels = self._fitted(count if params.is_automatic else round(count / _OVERSHOOT), progress)
+        if params.brush_size != 1:
+            surfels = extract_surfels(geometry, surfels.spacing * params.brush_size)
         progress(0.6, "Building the graph")
-        floating = ~within_percentile(survey.outlier_distances, settings.filter_percentile)
+        is_floater = ~within_percentile(geometry.outlier_distances, params.filter_percentile)
         # A wide splat on a plain wall is far from its neighbours too. It keeps its nodes, but they do not count.
-        rows = np.flatnonzero(~(floating & ~sheets.wide)[sheets.leads])
+        rows = np.flatnonzero(~(is_floater & ~surfels.wide)[surfels.dominant])
         if len(rows) == 0:
             raise SplatelierError("The splat has no surface to paint: it is transparent, or too small for this brush")
-        lattice, leads, floaters = sheets.lattice[rows], sheets.leads[rows], np.empty_like(floating)
-        floaters[survey.order] = floating
+        lattice, dominant, floaters = surfels.lattice[rows], surfels.dominant[rows], np.empty_like(is_floater)
+        floaters[geometry.order] = is_floater
         graph, axes = lattice_graph(lattice, self._up)
         progress(0.9, "Linking the paint to the splats")
+        importance = self._importance(lattice, geometry.radii[dominant] / surfels.spacing)
+        coat_colours = self._coat.colours if self._coat else None
         return Surface(
-            graph,
-            lattice.points * np.float32(sheets.spacing * survey.size) + floats(survey.centre),
-            sheets.colours.take(rows, axis=0),
-            np.where(
-                floating[leads], np.float32(1e-6), self._importance(lattice, survey.radii[leads] / sheets.spacing)
-            ),
-            survey.order[leads],
-            self._transfer(sheets, lattice),
-            self._per_point(survey.splats.colours.clip(0, 1), self._coat.colours if self._coat else None),
-            floaters,
-            lay_patches(lattice, axes, self._up),
+            graph=graph,
+            points=lattice.points * np.float32(surfels.spacing * geometry.size) + floats(geometry.centre),
+            colours=surfels.colours.take(rows, axis=0),
+            weights=np.where(is_floater[dominant], _FLOATER_WEIGHT, importance),
+            sources=geometry.order[dominant],
+            transfer=self._transfer(surfels, lattice),
+            own_colours=self._in_carrier_order(geometry.splats.colours.clip(0, 1), coat_colours),
+            floaters=floaters,
+            postprocess=partial(_postprocess, lay_patches(lattice, axes, self._up)),
         )
 
     def _importance(self, lattice: Lattice, radii: Array) -> Array:
-        """The style's colours must come out right on what is seen: solid, open sheets, where the scan is dense."""
+        """opacity^2 (0.1 + visibility) (0.4 + min(density / its mean, 2)), with density = 1 / (radius^2 + 4) in cells.
+
+        The style's colours must come out right on what is seen: opaque, unoccluded surfels, where the scan is dense.
+        The constants are heuristic: higher floors give hidden and sparse parts more say.
+        """
         density = 1 / ((radii / lattice.cell_sizes) ** 2 + 4)
         density = np.minimum(density / density.mean(), 2)
-        return floats(lattice.cover**2 * (0.1 + lattice.openness(self._up)) * (0.4 + density))
+        return floats(lattice.opacities**2 * (0.1 + lattice.visibility(self._up)) * (0.4 + density))
 
-    def _transfer(self, sheets: Sheets, lattice: Lattice) -> Sparse:
-        splats, cell, coat = self._survey.splats, np.float32(sheets.spacing), self._coat
+    def _transfer(self, surfels: Surfels, lattice: Lattice) -> Sparse:
+        splats, cell, coat = self._geometry.splats, np.float32(surfels.spacing), self._coat
         disc_means = disc_charts = None
         if coat:
-            disc_means = coat.lattice.points * np.float32(coat.spacing / sheets.spacing)
+            disc_means = coat.lattice.points * np.float32(coat.spacing / surfels.spacing)
             disc_charts = coat.lattice.charts
-            if coat is not sheets:
-                disc_charts = sheets.charts[coat.leads] // 3 * 3 + disc_charts % 3
-        means, charts = self._per_point(splats.means / cell, disc_means), self._per_point(sheets.charts, disc_charts)
+            if coat is not surfels:
+                disc_charts = surfels.charts[coat.dominant] // 3 * 3 + disc_charts % 3
+        means = self._in_carrier_order(splats.means / cell, disc_means)
+        charts = self._in_carrier_order(surfels.charts, disc_charts)
         return sampling_matrix(
-            lattice, means, self._per_point(splats.scales / cell), self._per_point(splats.quats), charts
+            lattice, means, self._in_carrier_order(splats.scales / cell), self._in_carrier_order(splats.quats), charts
         )
 
-    def _per_point(self, of_splats: Array, of_coat: Array | None = None) -> Array:
+    def _in_carrier_order(self, of_splats: Array, of_coat: Array | None = None) -> Array:
         """Values in the carrier's order. Discs get zeros if there are none for the coat."""
         shape = (len(self._discs), *of_splats.shape[1:])
         added = np.zeros(shape, of_splats.dtype) if of_coat is None else of_coat.take(self._discs, axis=0)
-        return np.concatenate([of_splats, added]).take(self._places, axis=0)
+        return np.concatenate([of_splats, added]).take(self._carrier_order, axis=0)
+
+
+def _postprocess(patches: Patches, surface: "SurfaceTensors") -> "Postprocess":
+    from .postprocess import BrushPostprocess  # late, since it needs torch
+
+    return BrushPostprocess(surface, patches)

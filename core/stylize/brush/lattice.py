@@ -1,7 +1,8 @@
-"""Points on grids, and finding one by its place.
+"""Points on grids, and finding one by its position.
 
 A chart is a square grid across one axis: chart 3 k + a lies across axis a, with cells 2 ** k wide. A column of a chart
-may hold several points, one for each sheet of the surface that it pierces. Lengths are in cells of the finest charts.
+may hold several points, one for each surfel that it pierces. The lattice's frame has the splat's axes, its origin at
+the subject's centre, and the cells of the finest charts as its unit.
 """
 
 import math
@@ -14,9 +15,13 @@ from ...support.arrays import Array, unit
 from ...support.kernels import inlined, kernel
 from ..normals import dot
 
+HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # odd, with well-mixed bits: the one from xorshift64*
 _EMPTY = -1
-_ROOM = 400  # cells beyond which one sheet no longer hides another: a viewer may stand between them
-_DOUBLE_REACH = 3.0  # cells within which two charts' sheets are the same surface
+# Cells over which one surfel ceases to hide another, since a viewer may stand between them. Heuristic: with more, the
+# walls of a room count less.
+_OCCLUSION_RANGE = 400
+_FROM_BELOW = 0.2  # heuristic: how much a view from below counts
+_MERGE_DISTANCE = 3.0  # cells within which two charts' surfels are one surface: the least gap within a chart too
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Lattice:
     points: Array  # (n, 3), each in the middle of its column
     normals: Array  # on the positive side of the chart's axis
     charts: Array
-    cover: Array  # 0..1: how opaque the sheet is there
+    opacities: Array  # 0..1: the surfel's accumulated alpha
 
     def __len__(self) -> int:
         return len(self.points)
@@ -36,47 +41,55 @@ class Lattice:
     def cell_sizes(self) -> Array:
         return np.exp2(self.charts // 3, dtype=np.float32)
 
-    def columns(self) -> "Columns":
-        return Columns(*_index(self.points, self.charts), self.points)
+    def columns(self) -> "ColumnHash":
+        return _build_hash(self.points, self.charts)
 
-    def winners(self) -> Array:
+    def representatives(self) -> Array:
         """For each point, itself; or, where another chart found the same surface more strongly, the point there."""
-        return _winners(self.columns(), self.normals, self.charts, self.cover)
+        return _representatives(self.columns(), self.normals, self.charts, self.opacities)
 
-    def openness(self, up: Array) -> Array:
-        """0..1: how freely each point is seen along its column, from the better side. Few look from below."""
-        return _openness(self.columns(), self.charts, self.cover, up)
+    def visibility(self, up: Array) -> Array:
+        """0..1: the transmittance along each point's column, from the better side."""
+        return _visibility(self.columns(), self.charts, self.opacities, up)
 
     def coarser(self) -> tuple["Lattice", Array]:
         """Two by two cells joined, as pooling does in a picture; and each point's parent."""
         charts = self.charts + 3
-        parents, *joined = _join_cells(
-            Columns(*_index(self.points, charts), self.points), self.normals, charts, self.cover
-        )
-        coarse = Lattice(joined[0], unit(joined[1]), joined[2], joined[3])
-        survivors, renumbered = survivors_of(coarse.winners())
-        return coarse[survivors], renumbered[parents]
+        pooled = _pool_cells(_build_hash(self.points, charts), self.normals, charts, self.opacities)
+        coarse = Lattice(pooled.points, unit(pooled.normals), pooled.charts, pooled.opacities)
+        roots, renumbered = compact_roots(coarse.representatives())
+        return coarse[roots], renumbered[pooled.parents]
 
 
-def survivors_of(winners: Array) -> tuple[Array, Array]:
-    """The points that are their own winners, and for each point its winner's place among those."""
-    alive = winners == np.arange(len(winners))
-    return np.flatnonzero(alive), (np.cumsum(alive, dtype=np.int32) - 1)[winners]
+def compact_roots(representatives: Array) -> tuple[Array, Array]:
+    """The points that represent themselves, and for each point its representative's index among those."""
+    is_root = representatives == np.arange(len(representatives))
+    return np.flatnonzero(is_root), (np.cumsum(is_root, dtype=np.int32) - 1)[representatives]
 
 
-class Columns(NamedTuple):
-    """A hash table of patches of 8 x 8 columns, each column a linked list of points."""
+class ColumnHash(NamedTuple):
+    """A spatial hash of blocks of 8 x 8 columns, with linear probing. Each column is a linked list of points."""
 
-    keys: Array
-    patches: Array
-    heads: Array
-    links: Array
+    keys: Array  # (slots,), a power of two: each slot's key, or _EMPTY
+    blocks: Array  # (slots,): its row of `heads`
+    heads: Array  # (blocks, 64): each column's last point, or -1
+    links: Array  # (n,): the point before each in its column, or -1
+    points: Array  # (n, 3)
+
+
+class _Pooled(NamedTuple):
+    """A coarser Lattice, whose normals are not yet of unit length."""
+
+    parents: Array  # for each finer point
     points: Array
+    normals: Array
+    charts: Array
+    opacities: Array
 
 
 @inlined
 def on_chart(x: float, y: float, z: float, chart: int) -> tuple[Any, Any, Any]:
-    """A place as the chart's u, v and depth, in its own cells."""
+    """From the lattice's frame to chart 3 k + a's: (u, v, depth) = (p[a + 1], p[a + 2], p[a]) / 2^k, cyclically."""
     scale, axis = np.float32(1) / np.float32(1 << chart // 3), chart % 3
     u, v, depth = (y, z, x) if axis == 0 else (z, x, y) if axis == 1 else (x, y, z)
     return u * scale, v * scale, depth * scale
@@ -84,32 +97,33 @@ def on_chart(x: float, y: float, z: float, chart: int) -> tuple[Any, Any, Any]:
 
 @inlined
 def _slot(keys: Array, chart: int, u: int, v: int) -> tuple[Any, Any]:
-    """Where the column's patch is or would be in the table, and its key."""
+    """The slot where a column's block is or would be, and its key: chart << 48 | (u >> 3) << 24 | v >> 3."""
     key = np.int64(chart) << 48 | (u >> 3 & 0xFFFFFF) << 24 | v >> 3 & 0xFFFFFF
-    slot = (key ^ key >> 21) * 0x2545F4914F6CDD1D >> 32 & len(keys) - 1
+    slot = (key ^ key >> 21) * HASH_MULTIPLIER >> 32 & len(keys) - 1
     while keys[slot] != key and keys[slot] != _EMPTY:
         slot = slot + 1 & len(keys) - 1
     return slot, key
 
 
 @inlined
-def find(columns: Columns, chart: int, u: int, v: int, depth: float, reach: float) -> int:
-    """The point of column (u, v) that is nearest to `depth`, within `reach` cells; -1 if there is none."""
+def find(columns: ColumnHash, chart: int, u: int, v: int, depth: float, max_distance: float) -> int:
+    """The point of column (u, v) that is nearest to `depth`, within `max_distance` cells; -1 if there is none."""
     slot, key = _slot(columns.keys, chart, u, v)
     best, scale = -1, np.float32(1) / np.float32(1 << chart // 3)
-    point = columns.heads[columns.patches[slot], (v & 7) << 3 | u & 7] if columns.keys[slot] == key else -1
+    point = columns.heads[columns.blocks[slot], (v & 7) << 3 | u & 7] if columns.keys[slot] == key else -1
     while point >= 0:
         distance = abs(columns.points[point, chart % 3] * scale - depth)
-        if distance < reach:
-            best, reach = point, distance
+        if distance < max_distance:
+            best, max_distance = point, distance
         point = columns.links[point]
     return best
 
 
 @inlined
-def find_at(columns: Columns, chart: int, x: float, y: float, z: float, reach: float) -> int:
+def find_at(columns: ColumnHash, chart: int, x: float, y: float, z: float, max_distance: float) -> int:
+    """`find`, for a position in the lattice's frame. `max_distance` is in the chart's cells."""
     u, v, depth = on_chart(x, y, z, chart)
-    return find(columns, chart, math.floor(u), math.floor(v), depth, reach)
+    return find(columns, chart, math.floor(u), math.floor(v), depth, max_distance)
 
 
 @inlined
@@ -119,67 +133,79 @@ def nearby_chart(chart: int, attempt: int) -> int:
 
 
 @kernel
-def _index(points: Array, charts: Array) -> tuple[Array, Array, Array, Array]:
+def _build_hash(points: Array, charts: Array) -> ColumnHash:
+    """Point i of `points` (n, 3), in the lattice's frame, goes into column floor(u, v) of chart `charts[i]`."""
     keys, count = np.full(1 << 12, _EMPTY, np.int64), 0
-    patches, places, i = np.empty(len(keys), np.int32), np.empty(len(points), np.int64), 0
+    blocks, cells, i = np.empty(len(keys), np.int32), np.empty(len(points), np.int64), 0
     while i < len(points):
         x, y, _ = on_chart(points[i, 0], points[i, 1], points[i, 2], charts[i])
         u, v = math.floor(x), math.floor(y)
         slot, key = _slot(keys, charts[i], u, v)
         if keys[slot] == _EMPTY:
-            keys[slot], patches[slot], count = key, count, count + 1
-        places[i], i = np.int64(patches[slot]) << 6 | (v & 7) << 3 | u & 7, i + 1
-        if 3 * count > len(keys):  # begin again with more room
-            keys, patches, count, i = np.full(8 * len(keys), _EMPTY, np.int64), np.empty(8 * len(keys), np.int32), 0, 0
+            keys[slot], blocks[slot], count = key, count, count + 1
+        cells[i], i = np.int64(blocks[slot]) << 6 | (v & 7) << 3 | u & 7, i + 1
+        if 3 * count > len(keys):  # over a third full, probes grow long: rehash
+            keys, blocks, count, i = np.full(8 * len(keys), _EMPTY, np.int64), np.empty(8 * len(keys), np.int32), 0, 0
     heads, links = np.full((count, 64), -1, np.int32), np.empty(len(points), np.int32)
     for i in range(len(points)):
-        links[i], heads[places[i] >> 6, places[i] & 63] = heads[places[i] >> 6, places[i] & 63], i
-    return keys, patches, heads, links
+        links[i], heads[cells[i] >> 6, cells[i] & 63] = heads[cells[i] >> 6, cells[i] & 63], i
+    return ColumnHash(keys, blocks, heads, links, points)
 
 
 @kernel
-def _winners(columns: Columns, normals: Array, charts: Array, cover: Array) -> Array:
-    points, winners = columns.points, np.arange(len(charts))
+def _representatives(columns: ColumnHash, normals: Array, charts: Array, opacities: Array) -> Array:
+    """(n,): the first surfel of another chart, within _MERGE_DISTANCE and at least as opaque; else the point itself.
+
+    Chains are followed to their roots, as in union-find. `normals` is (n, 3); `charts` and `opacities` are (n,).
+    """
+    points, representatives = columns.points, np.arange(len(charts))
     for i in range(len(charts)):
         for attempt in range(1, 6 if charts[i] >= 3 else 3):  # paint never moves to a coarser chart
             other = find_at(
-                columns, nearby_chart(charts[i], attempt), points[i, 0], points[i, 1], points[i, 2], _DOUBLE_REACH
+                columns, nearby_chart(charts[i], attempt), points[i, 0], points[i, 1], points[i, 2], _MERGE_DISTANCE
             )
-            if other < 0 or winners[other] != other or cover[other] < cover[i]:
+            if other < 0 or representatives[other] != other or opacities[other] < opacities[i]:
                 continue
-            if (
-                cover[i] < 0.5 or abs(dot(normals, i, normals, other)) > 0.5
-            ):  # a wall must not eat the floor at its foot
-                winners[i] = other
+            # An opaque surfel merges only within 60 degrees of its normal: a wall must not take the floor at its foot.
+            if opacities[i] < 0.5 or abs(dot(normals, i, normals, other)) > 0.5:
+                representatives[i] = other
                 break
     for i in range(len(charts)):
-        while winners[winners[i]] != winners[i]:
-            winners[i] = winners[winners[i]]
-    return winners
+        while representatives[representatives[i]] != representatives[i]:
+            representatives[i] = representatives[representatives[i]]
+    return representatives
 
 
 @kernel
-def _openness(columns: Columns, charts: Array, cover: Array, up: Array) -> Array:
-    sides = np.ones((len(charts), 2), np.float32)  # the light from lower and from higher along the axis
+def _visibility(columns: ColumnHash, charts: Array, opacities: Array, up: Array) -> Array:
+    """(n,): the greater, over a point's two sides, of T = prod_j (1 - opacity_j max(0, 1 - gap_j / _OCCLUSION_RANGE)).
+
+    j runs over the column's points on that side, and gaps are in the chart's cells. `charts` and `opacities` are (n,);
+    `up` is (3,), an axis of the lattice's frame.
+    """
+    transmittance = np.ones((len(charts), 2), np.float32)  # from the low end of the axis, and from the high
     for i in range(len(charts)):
         axis, other = charts[i] % 3, columns.links[i]
         while other >= 0:
             gap = columns.points[other, axis] - columns.points[i, axis]
-            nearness = max(1 - abs(gap) / (_ROOM << charts[i] // 3), 0)
-            sides[i, int(gap > 0)] *= 1 - nearness * cover[other]
-            sides[other, int(gap < 0)] *= 1 - nearness * cover[i]
+            falloff = max(1 - abs(gap) / (_OCCLUSION_RANGE << charts[i] // 3), 0)
+            transmittance[i, int(gap > 0)] *= 1 - falloff * opacities[other]
+            transmittance[other, int(gap < 0)] *= 1 - falloff * opacities[i]
             other = columns.links[other]
         if up[axis]:
-            sides[i, int(up[axis] < 0)] *= 0.2
-    return np.maximum(sides[:, 0], sides[:, 1])
+            transmittance[i, int(up[axis] < 0)] *= _FROM_BELOW
+    return np.maximum(transmittance[:, 0], transmittance[:, 1])
 
 
 @kernel
-def _join_cells(
-    columns: Columns, normals: Array, charts: Array, cover: Array
-) -> tuple[Array, Array, Array, Array, Array]:
+def _pool_cells(columns: ColumnHash, normals: Array, charts: Array, opacities: Array) -> _Pooled:
+    """Join the points of each column of the coarser `charts` (n,) that lie within 2 of its cells in depth.
+
+    With a_i their `opacities` (n,): depth = sum a_i depth_i / sum a_i, normal = sum a_i n_i and opacity = sum a_i / 4.
+    The joined point lies in the middle of its column. Points and `normals` are (n, 3), in the lattice's frame.
+    """
     points, parents, count = columns.points, np.empty(len(charts), np.int32), 0
-    places, directions = np.zeros((len(charts), 3), np.float32), np.zeros((len(charts), 3), np.float32)
+    positions, directions = np.zeros((len(charts), 3), np.float32), np.zeros((len(charts), 3), np.float32)
     own_charts, weights = np.empty_like(charts), np.zeros(len(charts), np.float32)
     for i in range(len(charts)):
         axis, size, earlier = charts[i] % 3, 1 << charts[i] // 3, columns.links[i]
@@ -187,9 +213,9 @@ def _join_cells(
             earlier = columns.links[earlier]
         parent = parents[i] = count if earlier < 0 else parents[earlier]
         count, own_charts[parent] = max(count, parent + 1), charts[i]
-        weights[parent] += cover[i]
+        weights[parent] += opacities[i]
         for k in range(3):
-            directions[parent, k] += cover[i] * normals[i, k]
-            depth = places[parent, k] + (points[i, k] - places[parent, k]) * cover[i] / weights[parent]
-            places[parent, k] = depth if k == axis else (math.floor(points[i, k] / size) + 0.5) * size
-    return parents, places[:count], directions[:count], own_charts[:count], weights[:count] / np.float32(4)
+            directions[parent, k] += opacities[i] * normals[i, k]
+            depth = positions[parent, k] + (points[i, k] - positions[parent, k]) * opacities[i] / weights[parent]
+            positions[parent, k] = depth if k == axis else (math.floor(points[i, k] / size) + 0.5) * size
+    return _Pooled(parents, positions[:count], directions[:count], own_charts[:count], weights[:count] / np.float32(4))

@@ -12,8 +12,9 @@ from .domain import Domain, Moments
 
 WEIGHTS = Path(__file__).with_name("compact.safetensors")
 WIDTHS = (16, 32, 64, 128)
-MOST_SHADING = 0.6  # at detail 1, this share of the light and shade is the content's own
+MAX_SHADING = 0.6  # at detail 1, this share of the luminance is the content's own. Heuristic: more hides the strokes
 RIDGE = 0.02  # of the mean variance: keeps whitening from amplifying channels that hold nothing
+_COLOUR_RIDGE = 1e-3  # far less, since a ridge on the style's colours would add tints that it lacks
 
 
 class Convolution(nn.Module):
@@ -44,7 +45,7 @@ class Block(nn.ModuleList):
 class CompactNetwork(nn.Module):
     """An encoder and a decoder, with a closed-form linear style transform at each level and on the colours."""
 
-    style_size = 288  # the short side at which it looks at a style
+    style_size = 288  # the short side of a style picture, in pixels. More gives larger strokes
 
     def __init__(self) -> None:
         super().__init__()
@@ -70,7 +71,7 @@ class CompactNetwork(nn.Module):
             features.append(x)
         return [*features, colours]
 
-    def describe(self, domain: Domain, colours: Tensor) -> list[Moments]:
+    def style_moments(self, domain: Domain, colours: Tensor) -> list[Moments]:
         """All that `decode` needs to know of a style: the moments of each of its features."""
         return [domain.moments(x, level % len(WIDTHS)) for level, x in enumerate(self.encode(domain, colours))]
 
@@ -79,44 +80,47 @@ class CompactNetwork(nn.Module):
         painted = features[len(WIDTHS) - 1]
         for level in reversed(range(len(WIDTHS))):
             if level < len(self.gains):
-                gain = self.gains[level][0].lerp(self.gains[level][1], detail) / spread(domain, features[level], level)
+                gain = self.gains[level][0].lerp(self.gains[level][1], detail)
+                gain = gain / feature_std(domain, features[level], level)
                 painted = domain.unpool(
-                    painted / spread(domain, painted, level + 1).to(painted.dtype), level, smooth=True
+                    painted / feature_std(domain, painted, level + 1).to(painted.dtype), level, smooth=True
                 )
                 painted = painted.addcmul_(features[level], gain.to(painted.dtype))
-            painted = self.decoder[level](domain, match(painted, domain.moments(painted, level), style[level]), level)
-        painted = match(painted.float(), domain.moments(painted, 0), style[-1], ridge=1e-3)
-        light = features[-1].mean(-1, keepdim=True)
-        wanted = (style[-1][0].mean(-1, True), style[-1][1].mean((-2, -1), True))
-        light = match(light, domain.moments(light, 0), wanted, ridge=1e-3)
-        painted = painted + MOST_SHADING * detail**2 * (light - painted.mean(-1, keepdim=True))
-        return match(painted, domain.moments(painted, 0), style[-1], ridge=1e-3)
+            painted = match_moments(painted, domain.moments(painted, level), style[level])
+            painted = self.decoder[level](domain, painted, level)
+        painted = match_moments(painted.float(), domain.moments(painted, 0), style[-1], ridge=_COLOUR_RIDGE)
+        luminance = features[-1].mean(-1, keepdim=True)
+        target = Moments(style[-1].mean.mean(-1, True), style[-1].covariance.mean((-2, -1), True))
+        luminance = match_moments(luminance, domain.moments(luminance, 0), target, ridge=_COLOUR_RIDGE)
+        painted = painted + MAX_SHADING * detail**2 * (luminance - painted.mean(-1, keepdim=True))
+        return match_moments(painted, domain.moments(painted, 0), style[-1], ridge=_COLOUR_RIDGE)
 
 
-def spread(domain: Domain, x: Tensor, level: int) -> Tensor:
-    """Dividing by this puts the decoder's inputs on one scale, so that their gains mean what they say."""
-    return (domain.moments(x, level)[1].diagonal(dim1=-2, dim2=-1).mean(-1)[..., None, None] + 1e-6).sqrt()
+def feature_std(domain: Domain, x: Tensor, level: int) -> Tensor:
+    """sqrt(mean variance). Dividing by it puts the decoder's inputs on one scale, so that their gains compare."""
+    return (domain.moments(x, level).covariance.diagonal(dim1=-2, dim2=-1).mean(-1)[..., None, None] + 1e-6).sqrt()
 
 
-def match(x: Tensor, own: Moments, wanted: Moments, ridge: float = RIDGE) -> Tensor:
-    """The linear transform that gives `x` the wanted mean and covariance."""
+def match_moments(x: Tensor, source: Moments, target: Moments, ridge: float = RIDGE) -> Tensor:
+    """The whitening and colouring transform: (x - source mean) C_source^-1/2 C_target^1/2 + target mean."""
     with torch.autocast(x.device.type, enabled=False):
-        matrix = _roots(own[1], ridge)[1] @ _roots(wanted[1], ridge)[0]
-        shift = wanted[0] - own[0] @ matrix
+        (_, whitening), (colouring, _) = _matrix_sqrt(source.covariance, ridge), _matrix_sqrt(target.covariance, ridge)
+        matrix = whitening @ colouring
+        shift = target.mean - source.mean @ matrix
         return (x @ matrix.to(x.dtype)).add_(shift.to(x.dtype))
 
 
-def _roots(covariance: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
+def _matrix_sqrt(covariance: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
     """The square root and its inverse, by Newton-Schulz steps: these run and differentiate on every device."""
     identity = torch.eye(covariance.shape[-1], device=covariance.device)
     variance = covariance.diagonal(dim1=-2, dim2=-1).mean(-1)[..., None, None]
     covariance = covariance + (ridge * variance + 1e-8) * identity
     norm = torch.linalg.matrix_norm(covariance, keepdim=True)
     root, inverse = covariance / norm, identity
-    least = (ridge / (len(identity) + ridge * len(identity))) ** 0.5  # a bound on the root's smallest eigenvalue
-    while least < 0.999:
-        stretch = (3 / (1 + least + least**2)) ** 0.5  # Chen and Chow's scaling, which halves the steps
+    lower_bound = (ridge / (len(identity) + ridge * len(identity))) ** 0.5  # a bound on the root's smallest eigenvalue
+    while lower_bound < 0.999:
+        stretch = (3 / (1 + lower_bound + lower_bound**2)) ** 0.5  # Chen and Chow's scaling, which halves the steps
         step = torch.add(1.5 * stretch * identity, inverse @ root, alpha=-0.5 * stretch**3)
         root, inverse = root @ step, step @ inverse
-        least *= stretch * (1.5 - 0.5 * (stretch * least) ** 2)
+        lower_bound *= stretch * (1.5 - 0.5 * (stretch * lower_bound) ** 2)
     return root * norm.sqrt(), inverse / norm.sqrt()

@@ -5,7 +5,7 @@ the positions. A kernel is (out, 9 * in): its taps row by row from the top left,
 """
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -13,7 +13,11 @@ from torch import Tensor
 
 Padding = Literal["replicate", "reflect", "constant"]
 Pooling = Literal["mean", "max"]
-Moments = tuple[Tensor, Tensor]  # mean (..., 1, channels) and covariance (..., channels, channels)
+
+
+class Moments(NamedTuple):
+    mean: Tensor  # (..., 1, channels)
+    covariance: Tensor  # (..., channels, channels)
 
 
 class Domain(Protocol):
@@ -37,11 +41,11 @@ def plain_moments(x: Tensor, weights: Tensor | None = None) -> Moments:
         if weights is None:
             mean = x.mean(-2, keepdim=True)
             centred = x - mean
-            return mean, centred.mT @ centred / x.shape[-2]
-        shares = weights / weights.sum(-2, keepdim=True)
-        mean = shares.mT @ x
+            return Moments(mean, centred.mT @ centred / x.shape[-2])
+        normalised = weights / weights.sum(-2, keepdim=True)
+        mean = normalised.mT @ x
         centred = x - mean
-        return mean, (centred * shares).mT @ centred
+        return Moments(mean, (centred * normalised).mT @ centred)
 
 
 @dataclass(frozen=True)
@@ -54,16 +58,16 @@ class ImageDomain:
 
     def convolve(self, x: Tensor, level: int, kernel: Tensor, bias: Tensor, padding: Padding = "replicate") -> Tensor:
         weight = kernel.unflatten(1, (3, 3, -1)).permute(0, 3, 1, 2)
-        return _rows(F.conv2d(F.pad(self._planes(x, level), (1, 1, 1, 1), padding), weight, bias))
+        return _from_nchw(F.conv2d(F.pad(self._to_nchw(x, level), (1, 1, 1, 1), padding), weight, bias))
 
     def pool(self, x: Tensor, level: int, how: Pooling) -> Tensor:
         pool = F.max_pool2d if how == "max" else F.avg_pool2d
-        return _rows(pool(self._planes(x, level), 2, ceil_mode=True))
+        return _from_nchw(pool(self._to_nchw(x, level), 2, ceil_mode=True))
 
     def unpool(self, x: Tensor, level: int, smooth: bool) -> Tensor:
         height, width = self._size(level)
-        doubled = F.interpolate(self._planes(x, level + 1), scale_factor=2, mode="bilinear" if smooth else "nearest")
-        return _rows(doubled[..., :height, :width])
+        doubled = F.interpolate(self._to_nchw(x, level + 1), scale_factor=2, mode="bilinear" if smooth else "nearest")
+        return _from_nchw(doubled[..., :height, :width])
 
     def moments(self, x: Tensor, level: int) -> Moments:
         if (alpha := self.alpha) is None:
@@ -75,9 +79,9 @@ class ImageDomain:
     def _size(self, level: int) -> tuple[int, int]:
         return -(-self.height >> level), -(-self.width >> level)
 
-    def _planes(self, x: Tensor, level: int) -> Tensor:
+    def _to_nchw(self, x: Tensor, level: int) -> Tensor:
         return x.unflatten(1, self._size(level)).permute(0, 3, 1, 2)
 
 
-def _rows(planes: Tensor) -> Tensor:
+def _from_nchw(planes: Tensor) -> Tensor:
     return planes.permute(0, 2, 3, 1).flatten(1, 2)

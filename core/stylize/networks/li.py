@@ -56,7 +56,7 @@ class Layers(dict[str, tuple[Tensor, Tensor]]):
 
 
 class LiNetwork:
-    style_size = 512
+    style_size = 512  # as in the program of arXiv 2508.05813's authors
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._layers = Layers()
@@ -68,7 +68,7 @@ class LiNetwork:
     def encode(self, domain: Domain, colours: Tensor) -> list[Tensor]:
         return [self._layers.down(domain, colours, _ENCODER)]
 
-    def describe(self, domain: Domain, colours: Tensor) -> list[Moments]:
+    def style_moments(self, domain: Domain, colours: Tensor) -> list[Moments]:
         return [self._mean_and_matrix("snet", domain, *self.encode(domain, colours))]
 
     def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: Tensor) -> Tensor:
@@ -79,7 +79,8 @@ class LiNetwork:
         return self._layers.up(domain, F.linear(x, *self._layers["unzip"]) + style_mean, _DECODER)
 
     def _mean_and_matrix(self, net: str, domain: Domain, features: Tensor) -> Moments:
-        mean = domain.moments(features, _COARSEST)[0]
+        """The features' mean and, in their covariance's place, the (32, 32) matrix learnt from their Gram matrix."""
+        mean = domain.moments(features, _COARSEST).mean
         x = features - mean
         for number in (0, 2, 4):
             x = domain.convolve(
@@ -87,7 +88,7 @@ class LiNetwork:
             )
         centre, covariance = domain.moments(x, _COARSEST)
         gram = covariance + centre.mT @ centre
-        return mean, F.linear(gram.flatten(-2), *self._layers[f"{net}.fc"]).unflatten(-1, (32, 32))
+        return Moments(mean, F.linear(gram.flatten(-2), *self._layers[f"{net}.fc"]).unflatten(-1, (32, 32)))
 
 
 def _load(path: Path, shapes: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:

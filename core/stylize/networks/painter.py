@@ -36,27 +36,28 @@ class Painter:
             LiNetwork(Path(network_folder), self.device) if network_folder else CompactNetwork.load().to(self.device)
         )
 
-    def look_at(self, picture: Array, angle: float = 0) -> Tensor:
+    def prepare_style(self, picture: Array, angle: float = 0) -> Tensor:
         """A picture from `read_style` as (height, width, 4) in 0..1, at the network's size and turned by `angle`."""
         pixels = torch.from_numpy(turned(at_size(picture, self.network.style_size), angle)).to(self.device) / 255
         colours, alpha = pixels[..., :3], pixels[..., 3:] + 1e-6
         # Under transparent pixels lies the mean colour, so that their edge is no stroke of the style.
         return torch.cat([torch.lerp((colours * alpha).sum((0, 1)) / alpha.sum(), colours, alpha), alpha], 2)
 
-    def describe(self, pictures: list[Tensor], shares: list[float]) -> list[Moments]:
-        """The blend of some pictures' styles."""
+    def style_moments(self, pictures: list[Tensor], weights: list[float]) -> list[Moments]:
+        """The weighted mean of some pictures' moments, level by level. `weights` sum to 1."""
         styles = [
-            self.network.describe(
+            self.network.style_moments(
                 ImageDomain(one.shape[0], one.shape[1], one[..., 3:].reshape(1, -1, 1)), one[..., :3].reshape(1, -1, 3)
             )
             for one in pictures
         ]
 
         def blended(parts: Iterable[Tensor]) -> Tensor:
-            return torch.stack([part[0] * share for part, share in zip(parts, shares, strict=True)]).sum(0)
+            return torch.stack([part[0] * weight for part, weight in zip(parts, weights, strict=True)]).sum(0)
 
         return [
-            (blended(one[0] for one in level), blended(one[1] for one in level)) for level in zip(*styles, strict=True)
+            Moments(blended(one.mean for one in level), blended(one.covariance for one in level))
+            for level in zip(*styles, strict=True)
         ]
 
     def decode(self, domain: Domain, features: list[Tensor], style: list[Moments], detail: float) -> Tensor:
@@ -70,7 +71,7 @@ class Painter:
         domain = ImageDomain(content.shape[0], content.shape[1])
         features = self.network.encode(domain, torch.from_numpy(floats(content)).to(self.device).view(1, -1, 3))
         return (
-            self.decode(domain, features, self.describe([self.look_at(style)], [1]), detail)
+            self.decode(domain, features, self.style_moments([self.prepare_style(style)], [1]), detail)
             .cpu()
             .numpy()
             .reshape(content.shape)

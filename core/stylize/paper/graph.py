@@ -9,16 +9,17 @@ from ..graph import LEVELS, Graph, Level
 from ..normals import NEIGHBOURS, estimate_normals, facing, frames, oriented
 from .selection import selections
 
-EDGES = 16
-UP = np.ones(3)
+EDGES = 16  # to the nearest points, the node itself included, as in the authors' program
+UP = np.ones(3)  # also theirs
+_BLOCK = 1 << 16  # queries in one search: 8 MB of indices
 _ORIENTING_LEVEL = 2  # signs are settled on a sixteenth of the nodes, and handed down
 
 
 def paper_graph(points: Array, random: np.random.Generator, progress: Progress) -> Graph:
     """The graph of points that are in spatial order."""
     tree = Neighbours(points)
-    normals, near = _normals_and_edges(points, tree, progress)
-    clouds, links = [(points, normals, near)], []
+    normals, neighbours = _normals_and_edges(points, tree, progress)
+    clouds, links = [(points, normals, neighbours)], []
     for _ in range(1, LEVELS):
         centres = np.sort(random.choice(len(points), -(-len(points) // 4), replace=False))
         tree = Neighbours(points[centres])
@@ -35,17 +36,17 @@ def paper_graph(points: Array, random: np.random.Generator, progress: Progress) 
     np.add.at(guides, links[-1], signed[_ORIENTING_LEVEL])
     signed[LEVELS - 1] = facing(clouds[-1][1], guides)
     return [
-        Level(selections(points, signed[level], frames(signed[level], UP), near), parents)
-        for level, ((points, _, near), parents) in enumerate(zip(clouds, [*links, None], strict=True))
+        Level(selections(points, signed[level], frames(signed[level], UP), neighbours), parents)
+        for level, ((points, _, neighbours), parents) in enumerate(zip(clouds, [*links, None], strict=True))
     ]
 
 
 def _normals_and_edges(points: Array, tree: Neighbours, progress: Progress) -> tuple[Array, Array]:
     """Both from one search, a block at a time to bound its memory."""
     normals, edges = np.empty_like(points), np.empty((len(points), min(EDGES, len(points))), np.int32)
-    for start in range(0, len(points), 1 << 16):
+    for start in range(0, len(points), _BLOCK):
         progress(0.6 * start / len(points), "Estimating normals")
-        rows = slice(start, start + (1 << 16))
-        near = tree.nearest(points[rows], NEIGHBOURS)
-        normals[rows], edges[rows] = estimate_normals(points, near), near[:, :EDGES]
+        rows = slice(start, start + _BLOCK)
+        neighbours = tree.nearest(points[rows], NEIGHBOURS)
+        normals[rows], edges[rows] = estimate_normals(points, neighbours), neighbours[:, :EDGES]
     return normals, edges

@@ -1,0 +1,61 @@
+"""The registry of the ways to build a surface. Imports neither numba nor torch until a builder is made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..splats import Splats
+from ..support.progress import Progress
+
+if TYPE_CHECKING:
+    from .surface import SurfaceBuilder
+
+MAX_AUTOMATIC_DISCS = 1_500_000  # with as many nodes, 1.7 GB by the figures in memory.py
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset:
+    help: str
+    builder: "Callable[[Splats, int, Progress], SurfaceBuilder]"  # from the splats, and the most discs that it may add
+    automatic_nodes: Callable[[int], int]  # from the number of splats, at brush size 1
+    bytes_per_node: int  # at the peak; fitted as memory.py's figures are
+    has_coat: bool
+    uses_brush_size: bool  # whether the graph depends on it
+    uses_seed: bool  # likewise
+
+
+def _brush_builder(splats: Splats, budget: int, progress: Progress) -> "SurfaceBuilder":
+    from .brush.builder import BrushBuilder
+
+    return BrushBuilder(splats, budget, progress)
+
+
+def _paper_builder(splats: Splats, budget: int, progress: Progress) -> "SurfaceBuilder":
+    from .paper.builder import PaperBuilder
+
+    return PaperBuilder(splats)
+
+
+DEFAULT_PRESET = "brush"
+PRESETS = {
+    "brush": Preset(
+        help="Evenly spaced nodes and a coat of small splats, for crisp strokes",
+        builder=_brush_builder,
+        # The automatic budget, so that the graph and the coat share their surfels; and at least a 64 x 64 picture.
+        automatic_nodes=lambda splats: min(max(2 * splats, 4096), MAX_AUTOMATIC_DISCS),
+        bytes_per_node=900,
+        has_coat=True,
+        uses_brush_size=True,
+        uses_seed=False,
+    ),
+    "paper": Preset(
+        help="The original paper's graph: a soft tint that ignores Brush Size and Splat Budget",
+        builder=_paper_builder,
+        # One sample for each splat, as the authors' program adds: more up to 200,000 nodes, and at most a million.
+        automatic_nodes=lambda splats: splats + min(max(splats, 200_000 - splats), 1_000_000),
+        bytes_per_node=1300,
+        has_coat=False,
+        uses_brush_size=False,
+        uses_seed=True,
+    ),
+}
