@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .flaws import NEEDLE_RATIO
+from .artifacts import NEEDLE_RATIO
 
-_FEW = 200
+_FEW = 200  # splats. With fewer, a tercile has at most two blocks
 
 
 def findings(figures: dict[str, Any]) -> list[str]:
@@ -21,7 +21,7 @@ def _peaks(distribution: dict[str, Any]) -> str:
 
 
 def _of_the_splat(figures: dict[str, Any]) -> Iterator[str]:
-    strata, spread, suggested = figures["strata"], figures["distributions"], figures["suggested"]
+    strata, fits, suggested = figures["strata"], figures["distributions"], figures["suggested"]
     if figures["count"] < _FEW:
         yield f"A count of {figures['count']} is too small for these figures to say much."
     if "dense" in strata and strata.get("sparse", {}).get("blocks"):
@@ -37,7 +37,7 @@ def _of_the_splat(figures: dict[str, Any]) -> Iterator[str]:
     yield f"{_share(figures['needles'], figures)} are needles, over {NEEDLE_RATIO} times as long as they are wide."
     yield "To paint it, try a filter percentile of {filter_percentile:g} and {samples:,} samples.".format(**suggested)
     photos = f", and the photos' has {_peaks(figures['photos_radiance'])}" if "photos_radiance" in figures else ""
-    yield f"The sizes have {_peaks(spread['scale'])}. The radiance has {_peaks(spread['radiance'])}{photos}."
+    yield f"The sizes have {_peaks(fits['scale'])}. The radiance has {_peaks(fits['radiance'])}{photos}."
 
 
 def _of_the_photos(figures: dict[str, Any]) -> Iterator[str]:

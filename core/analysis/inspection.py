@@ -14,15 +14,15 @@ from ..splats import Splats
 from ..support.arrays import Array, lengths
 from ..support.progress import Progress, part, silent
 from ..transform import localized
+from .artifacts import Artifacts, find_artifacts, suggested_percentile, suggested_samples
 from .findings import findings
-from .flaws import Flaws, find_flaws, suggested_percentile, suggested_samples
 from .settings import AnalysisSettings
 from .statistics import distribution, distributions
 
 if TYPE_CHECKING:
     from ..captures.capture import Capture
 
-_LONGEST_SIDE = 640
+_LONGEST_SIDE = 640  # of the photos. Each costs a forward and a backward pass, in proportion to its pixels
 
 
 class Inspection(NamedTuple):
@@ -41,26 +41,29 @@ def inspect(splats: Splats, settings: AnalysisSettings | None = None, progress: 
     origin = (capture or splats).origin
     splats = localized(splats, origin)
     progress(0.05, "Measuring the splat")
-    with ThreadPoolExecutor(1) as pool:  # the search for neighbours leaves the interpreter free for the fits
-        searching, spread = pool.submit(find_flaws, splats), distributions(splats)
+    with ThreadPoolExecutor(1) as pool:  # the search for neighbours releases the GIL for the fits
+        searching, fitted = pool.submit(find_artifacts, splats), distributions(splats)
         blocks = Blocks(capture.points.positions if capture and capture.points else splats.means)
-        strata, flaws = blocks.strata_at(splats.means), searching.result()
+        strata, artifacts = blocks.strata_at(splats.means), searching.result()
     figures = {
         "count": len(splats),
         "renderer": renderer_of(splats),
-        "floaters": int(flaws.is_floater.sum()),
-        "needles": int(flaws.is_needle.sum()),
-        "suggested": {"filter_percentile": suggested_percentile(flaws), "samples": suggested_samples(splats, flaws)},
+        "floaters": int(artifacts.is_floater.sum()),
+        "needles": int(artifacts.is_needle.sum()),
+        "suggested": {
+            "filter_percentile": suggested_percentile(artifacts),
+            "samples": suggested_samples(splats, artifacts),
+        },
         "density_from": "capture" if capture and capture.points else "splat",
         "strata": {
-            name: _stratum(splats, flaws, blocks, strata, k) for k, name in enumerate(STRATA) if (strata == k).any()
+            name: _stratum(splats, artifacts, blocks, strata, k) for k, name in enumerate(STRATA) if (strata == k).any()
         },
-        "distributions": spread,
+        "distributions": fitted,
     }
     weaknesses = {
-        "size": flaws.lengths * flaws.widths,
-        "outlier": flaws.distances,
-        "needle": flaws.lengths / flaws.widths,
+        "size": artifacts.lengths * artifacts.widths,
+        "outlier": artifacts.distances,
+        "needle": artifacts.lengths / artifacts.widths,
     }
     if capture:
         more, weaknesses["variance"] = _against_photos(splats, capture, strata, settings, progress)
@@ -93,24 +96,24 @@ def _ranks(values: Array) -> Array:
     return np.minimum(ranks / top, 1) if (top := ranks[is_known].max()) > 0.5 else ranks
 
 
-def _stratum(splats: Splats, flaws: Flaws, blocks: Blocks, strata: Array, stratum: int) -> dict[str, Any]:
+def _stratum(splats: Splats, artifacts: Artifacts, blocks: Blocks, strata: Array, stratum: int) -> dict[str, Any]:
     rows = np.flatnonzero(strata == stratum)
     sample, densities = rows[:: 1 + len(rows) // 50_000], blocks.densities[blocks.strata == stratum]
     return {
         "blocks": len(densities),
         "splats": len(rows),
         "density": float(np.median(densities)) if len(densities) else None,
-        "length": float(np.median(flaws.lengths[sample])),
+        "length": float(np.median(artifacts.lengths[sample])),
         "opacity": float(np.median(splats.opacities[sample])),
-        "floaters": int(flaws.is_floater[rows].sum()),
-        "needles": int(flaws.is_needle[rows].sum()),
+        "floaters": int(artifacts.is_floater[rows].sum()),
+        "needles": int(artifacts.is_needle[rows].sum()),
     }
 
 
 def _against_photos(
     splats: Splats, capture: "Capture", strata: Array, settings: AnalysisSettings, progress: Progress
 ) -> tuple[dict[str, Any], Array]:
-    """More figures, and each splat's unrest."""
+    """More figures, and each splat's normalised gradient variance."""
     from ..captures.photos import read_photo
     from ..train.initializers import sparse_points
     from ..train.trainer import scene_distance
@@ -133,4 +136,4 @@ def _against_photos(
 
         points, step = sparse_points(capture), part(progress, middle, 1)
         figures["probes"] = probe(splats, points, settings.probe_steps, settings.probe_seeds, step)
-    return figures, variance.unrest
+    return figures, variance.normalised

@@ -33,7 +33,7 @@ def distribution_plots(distributions: dict[str, dict[str, Any]]) -> bytes:
     for index, (name, found) in enumerate(distributions.items()):
         plot, edges = figure.add_subplot(rows, 3, index + 1), found["histogram"]["edges"]
         x = np.linspace(edges[0], edges[-1], 200)
-        parts = Mixture(**{key: np.array(values) for key, values in found["mixture"].items()}).parts_at(x)
+        parts = Mixture(**{key: np.array(values) for key, values in found["mixture"].items()}).component_densities(x)
         plot.stairs(found["histogram"]["densities"], edges, fill=True, color="#c5d2e8")
         plot.plot(x, parts.T, color=RAMP[0], linewidth=0.6)
         plot.plot(x, parts.sum(axis=0), color=RAMP[2])

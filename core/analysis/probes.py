@@ -27,24 +27,25 @@ def probe(splats: Splats, points: Points, steps: int, seeds: int, progress: Prog
     blocks, strata, rows = blocks_of(cloud, cloud.targets(splats)), cloud.blocks.strata, []
     runs = list(product(NETWORKS, SCHEMES))
     for index, (network, scheme) in enumerate(runs):
-        held, errors, swings = [], [], []
+        held, errors, oscillations = [], [], []
         for seed in range(seeds):
             held.append(_held_out(strata, seed))
             training = [block for block, is_held in zip(blocks, held[-1], strict=True) if not is_held]
             predictor = new_predictor(network, SCHEMES[scheme], training, seed)
-            first, share = _errors(predictor, blocks), (index * seeds + seed + np.array([0, 1])) / (len(runs) * seeds)
-            swings.append(np.diff(fit(predictor, training, steps, seed, part(progress, *share))[steps // 2 :]).std())
-            errors.append([first, _errors(predictor, blocks), _errors(predictor, blocks, by_mean=True)])
-        (first, final, by_mean), is_held = np.array(errors).transpose(1, 0, 2), np.array(held)
+            initial, share = _errors(predictor, blocks), (index * seeds + seed + np.array([0, 1])) / (len(runs) * seeds)
+            losses = fit(predictor, training, steps, seed, part(progress, *share))
+            oscillations.append(np.diff(losses[steps // 2 :]).std())
+            errors.append([initial, _errors(predictor, blocks), _errors(predictor, blocks, by_mean=True)])
+        (initial, final, by_mean), is_held = np.array(errors).transpose(1, 0, 2), np.array(held)
         for stratum, name in enumerate(STRATA):
             tested, fitted = is_held & (strata == stratum), ~is_held & (strata == stratum)
             medians = {
-                "initial": np.median(first[tested]),
+                "initial": np.median(initial[tested]),
                 "final": np.median(final[tested]),
-                "improvement": 1 - np.median(final[tested]) / np.median(first[tested]),
+                "improvement": 1 - np.median(final[tested]) / np.median(initial[tested]),
                 "mean_baseline": np.median(by_mean[tested]),
                 "on_training_blocks": np.median(final[fitted]),
-                "oscillation": np.mean(swings),
+                "oscillation": np.mean(oscillations),
             }
             row = {"network": network, "scheme": scheme, "stratum": name, "blocks": int(tested.sum())}
             rows.append(row | {key: float(value) for key, value in medians.items()})

@@ -15,7 +15,8 @@ from ..train.loss import photometric
 from ..train.model import PARAM_COLUMNS, PARAM_QUAT, PARAM_SCALE, PARAM_SH, SH_TERMS, Model
 from ..train.rasterization import Rasterization
 
-_LEAST_LIKENESS = 0.3  # the correlation between renders and photos, below which they show different things
+# The correlation of renders with photos, below which they show different things. Heuristic: more refuses rough splats.
+_MIN_CORRELATION = 0.3
 
 
 class Variance(NamedTuple):
@@ -32,8 +33,8 @@ class Variance(NamedTuple):
         return np.maximum(self.geometry + self.appearance + 2 * self.covariance, 0)
 
     @property
-    def unrest(self) -> Array:
-        """The total for its size, or it would only point to large splats. NaN where too few views show it."""
+    def normalised(self) -> Array:
+        """The total over the coverage, or it would only point to large splats. NaN where too few views show it."""
         return np.where(self.views >= 2, self.total / np.maximum(self.coverage, 1e-12), np.nan)
 
     def summary(self, rows: Array) -> dict[str, Any]:
@@ -42,7 +43,7 @@ class Variance(NamedTuple):
             self.views[rows],
             rows & (self.views >= 2) & (self.geometry > 0) & (self.appearance > 0) & (self.total > 0),
         )
-        geometry, appearance, covariance = (values[rows] for values in self[:3])
+        geometry, appearance, covariance = self.geometry[rows], self.appearance[rows], self.covariance[rows]
         values = {
             "geometry": geometry,
             "appearance": appearance,
@@ -55,33 +56,25 @@ class Variance(NamedTuple):
 
 
 def gradient_variance(splats: Splats, views: list[View], progress: Progress) -> Variance:
-    params, projected_grads, likeness = Model.of(splats).params, np.zeros((7, len(splats))), []
+    """Over the views, of g = sum_k dL/d(log scale_k) and a = sum_c dL/d(dc_c): E[g^2] - E[g]^2, and so on."""
+    params, sums, correlations = Model.of(splats).params, np.zeros((7, len(splats))), []
     for index, view in enumerate(views):
         progress(index / len(views), "Comparing with the photos")
         raster, photo = Rasterization(params, view.camera), read_photo(view)
-        likeness.append(_correlation(raster.image, photo.colours))
-        image_grad = photometric(raster.image, photo.pixels, photo.mask, photo.has_alpha)[2]
-        found = cpu.param_gradients(params, raster.visible, raster.backward(image_grad))
-        shape, colour = (
-            found[:, own].sum(axis=1, dtype=float)
-            for own in (np.s_[PARAM_SCALE:PARAM_QUAT], np.s_[PARAM_SH:PARAM_COLUMNS:SH_TERMS])
-        )
+        correlations.append(_correlation(raster.image, photo.colours))
+        _, _, image_grad = photometric(raster.image, photo.pixels, photo.mask, photo.has_alpha)
+        grads = cpu.param_gradients(params, raster.visible, raster.backward(image_grad))
+        g = grads[:, PARAM_SCALE:PARAM_QUAT].sum(axis=1, dtype=float)
+        a = grads[:, PARAM_SH:PARAM_COLUMNS:SH_TERMS].sum(axis=1, dtype=float)
         weights = raster.accumulate(np.ones(image_grad.shape[:2]))[raster.visible]
-        projected_grads[:, raster.visible] += [
-            shape,
-            colour,
-            shape**2,
-            colour**2,
-            shape * colour,
-            weights**2,
-            shape != 0,
-        ]
-    if not np.median(likeness) > _LEAST_LIKENESS:
+        sums[:, raster.visible] += [g, a, g**2, a**2, g * a, weights**2, g != 0]
+    if not np.median(correlations) > _MIN_CORRELATION:
         raise SplatelierError(
             "The capture's photos do not show this splat: it is of another capture, or its coordinates were changed"
         )
-    shape, colour, shapes, colours, products, coverage = projected_grads[:6] / len(views)
-    return Variance(shapes - shape**2, colours - colour**2, products - shape * colour, projected_grads[6], coverage)
+    *totals, view_counts = sums
+    g, a, gg, aa, ga, coverage = (total / len(views) for total in totals)
+    return Variance(gg - g**2, aa - a**2, ga - g * a, view_counts, coverage)
 
 
 def _correlation(image: Array, photo: Array) -> float:

@@ -51,12 +51,12 @@ class View:
         return replace(self, camera=self.camera.resized(width, height))
 
     def clipped(self, distance: float) -> "View":
-        """Without what is very near the camera, as `Camera.look_at` has it. `distance` is the scene's."""
+        """With a near plane, as `Camera.look_at` has it. `distance` is the scene's."""
         return replace(self, camera=replace(self.camera, near=0.05 * distance))
 
     @cached_property
     def halved(self) -> "View":
-        """Unless it is small already."""
+        """Unless it is under 300 pixels already."""
         width, height = self.camera.width, self.camera.height
         return self if max(width, height) < 300 else self.resized(width // 2, height // 2)
 

@@ -14,8 +14,8 @@ from ..support.arrays import Array, floats
 from .capture import View
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
-_CELL = 8  # pixels over which a lens's distortion is taken as linear
-CACHE_BYTES = 1 << 30
+_CELL = 8  # pixels over which a lens's distortion is taken as linear: fewer are more exact, and slower
+CACHE_BYTES = 1 << 30  # about 150 photos of 1600 x 1067 pixels
 
 
 class Photo(NamedTuple):
@@ -63,13 +63,13 @@ def read_photo(view: View) -> Photo:
     with _reading(view.frame.photo), Image.open(view.frame.photo) as file:
         image = file.point(lambda value: value / 257) if file.mode == "I;16" else file
         if has_alpha := image.has_transparency_data:
-            pixels = np.array(_fitted(image.convert("RGBA").convert("RGBa"), view))
+            pixels = np.array(_resampled(image.convert("RGBA").convert("RGBa"), view))
         else:
-            pixels = np.array(_fitted(image.convert("RGB"), view).convert("RGBA"))
+            pixels = np.array(_resampled(image.convert("RGB"), view).convert("RGBA"))
     mask = np.empty((0, 0), np.bool_)
     if view.frame.mask:
         with _reading(view.frame.mask), Image.open(view.frame.mask) as file:
-            mask = np.asarray(_fitted(file.convert("L").point(lambda value: 255 * (value > 0)), view)) > 127
+            mask = np.asarray(_resampled(file.convert("L").point(lambda value: 255 * (value > 0)), view)) > 127
     return Photo(pixels, mask, has_alpha)
 
 
@@ -82,13 +82,13 @@ def read_depth(view: View, path: Path, unit: float) -> Array:
     if stored.dtype.kind != "f":
         stored = np.where(stored == 65535, 0, stored) * unit
     depth = Image.fromarray(floats(np.nan_to_num(stored, nan=0, posinf=0, neginf=0)))
-    return np.asarray(_fitted(depth, view, exact=True))
+    return np.asarray(_resampled(depth, view, nearest=True))
 
 
-def _fitted(image: Image.Image, view: View, exact: bool = False) -> Image.Image:
-    """If `exact`, no two pixels are mixed."""
+def _resampled(image: Image.Image, view: View, nearest: bool = False) -> Image.Image:
+    """Resized and undistorted to the view's camera. If `nearest`, no two pixels are mixed."""
     camera, lens, size = view.camera, view.frame.lens, (view.camera.width, view.camera.height)
-    image = image.resize(size, Image.Resampling.NEAREST if exact else Image.Resampling.BOX)
+    image = image.resize(size, Image.Resampling.NEAREST if nearest else Image.Resampling.BOX)
     if lens.is_undistorted():
         return image
     x, y = np.meshgrid(*(np.append(np.arange(0, side, _CELL), side) for side in size))
@@ -98,14 +98,14 @@ def _fitted(image: Image.Image, view: View, exact: bool = False) -> Image.Image:
     quads = np.concatenate([found[:-1, :-1], found[1:, :-1], found[1:, 1:], found[:-1, 1:]], axis=-1).reshape(-1, 8)
     mesh = list(zip(boxes.tolist(), quads.clip(0, size * 4).tolist(), strict=True))
     return image.transform(
-        size, Image.Transform.MESH, mesh, Image.Resampling.NEAREST if exact else Image.Resampling.BICUBIC
+        size, Image.Transform.MESH, mesh, Image.Resampling.NEAREST if nearest else Image.Resampling.BICUBIC
     )
 
 
 class Photos:
-    """Keeps photos until `capacity` bytes are full, and reads the others ahead of their turn.
+    """A cache that keeps photos until `capacity` bytes are full, and prefetches the others.
 
-    Training draws each once an epoch, so replacing a kept one would gain nothing.
+    Training draws each once an epoch, so evicting one would gain nothing.
     """
 
     def __init__(self, capacity: int = CACHE_BYTES, read: Callable[[View], Photo] = read_photo) -> None:

@@ -18,28 +18,29 @@ from .capture import Points, View, nearest_views
 from .colmap import points_of
 from .photos import photo_size, photos_in, read_photo
 
-MOST_PHOTOS = 5000
-_ALL_PAIRS = 60  # up to this many photos, each is matched with every other
+MAX_PHOTOS = 5000  # a guard against a wrong folder, since incremental mapping grows faster than the count
+_ALL_PAIRS = 60  # up to this many photos, matching is exhaustive: 1,770 pairs
 _BATCH = 32  # photos or pairs between two reports of progress
 
 
 def pose_photos(folder: Path, progress: Progress) -> Path:
     """The folder of a COLMAP model of the photos. It is kept in the user's folder, since it takes minutes to make."""
     photos = photos_in(folder)
-    if not 3 <= len(photos) <= MOST_PHOTOS:
+    if not 3 <= len(photos) <= MAX_PHOTOS:
         raise SplatelierError(
-            f"Cannot pose {folder}: that takes 3 to {MOST_PHOTOS:,} photos, and it has {len(photos):,}"
+            f"Cannot pose {folder}: that takes 3 to {MAX_PHOTOS:,} photos, and it has {len(photos):,}"
         )
-    facts = [(photo.name, photo_size(photo), photo.stat().st_size, photo.stat().st_mtime) for photo in photos]
-    kept = POSES.use(hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
-    if not kept.is_dir():
-        model = _reconstruct(folder, [fact[0] for fact in facts], len({fact[1] for fact in facts}) == 1, progress)
-        with atomic_folder(kept) as partial:
+    signatures = [(photo.name, photo_size(photo), photo.stat().st_size, photo.stat().st_mtime) for photo in photos]
+    cached = POSES.use(hashlib.sha256(repr(signatures).encode()).hexdigest()[:16])
+    if not cached.is_dir():
+        one_size = len({size for _, size, *_ in signatures}) == 1
+        model = _reconstruct(folder, [photo.name for photo in photos], one_size, progress)
+        with atomic_folder(cached) as partial:
             model.write(partial)
-    posed = {image.name for image in pycolmap.Reconstruction(kept).images.values()}
+    posed = {image.name for image in pycolmap.Reconstruction(cached).images.values()}
     if lost := [photo.name for photo in photos if photo.name not in posed]:
         note(f"{len(lost)} of {len(photos)} photos share too little with the others to be posed: {', '.join(lost[:5])}")
-    return kept
+    return cached
 
 
 def _reconstruct(folder: Path, names: list[str], one_size: bool, progress: Progress) -> pycolmap.Reconstruction:
@@ -51,7 +52,7 @@ def _reconstruct(folder: Path, names: list[str], one_size: bool, progress: Progr
             )
         pycolmap.Database.open(database).close()
         pycolmap.import_images(database, folder, mode, names)
-        _match(database, folder, names, _likely_pairs(len(names)), part(progress, 0, 0.7))
+        _match(database, folder, names, _candidate_pairs(len(names)), part(progress, 0, 0.7))
         models = pycolmap.incremental_mapping(
             database,
             folder,
@@ -68,7 +69,7 @@ def _reconstruct(folder: Path, names: list[str], one_size: bool, progress: Progr
     return best
 
 
-def _likely_pairs(count: int) -> Iterable[tuple[int, int]]:
+def _candidate_pairs(count: int) -> Iterable[tuple[int, int]]:
     """Photos are mostly taken in order: each meets its next ones, and a spread of the rest to close loops."""
     stride = max(1, count // 20)
     pairs = ((a, b) for a in range(count) for b in range(a + 1, count))

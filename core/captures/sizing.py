@@ -20,8 +20,8 @@ def make_views(frames: list[CaptureFrame], root: Path, downscale: int, longest_s
     found = {factor: _present(frames, root, factor) for factor in _factors(root)}
     if not (most := max(map(len, found.values()))):
         raise SplatelierError(f"None of the {len(frames):,} photos of {root} is there; the first is {frames[0].photo}")
-    whole = [factor for factor, present in found.items() if len(present) == most]
-    factor = max((one for one in whole if one <= wanted), default=min(whole))
+    complete = [factor for factor, present in found.items() if len(present) == most]
+    factor = max((one for one in complete if one <= wanted), default=min(complete))
     present = found[factor]
     factor = _checked_factor(present, factor)
     if downscale and factor > downscale:
@@ -67,7 +67,7 @@ def _checked_factor(frames: list[CaptureFrame], named: int) -> int:
 
 def _pinhole(frame: CaptureFrame, downscale: int) -> Camera:
     """For a distorted lens, the widest pinhole of the same size that the photo fills."""
-    lens = plain = frame.lens
+    lens = undistorted = frame.lens
     if lens.is_spherical():
         raise SplatelierError(f"{frame.photo} is a panorama, which cannot be trained on: cut it into flat views")
     if not (np.isfinite(lens.params).all() and lens.focal_length_x > 0 and np.isfinite(frame.pose).all()):
@@ -75,11 +75,10 @@ def _pinhole(frame: CaptureFrame, downscale: int) -> Camera:
     if min(lens.width, lens.height) // downscale < 8:
         raise SplatelierError(f"{frame.photo} would be under 8 pixels at a Downscale of {downscale}")
     if not lens.is_undistorted():
-        plain = pycolmap.undistort_camera(pycolmap.UndistortCameraOptions(), lens)
-    zoom = max(lens.width / plain.width, lens.height / plain.height)
-    cx = (plain.principal_point_x - plain.width / 2) * zoom + lens.width / 2
-    cy = (plain.principal_point_y - plain.height / 2) * zoom + lens.height / 2
-    camera = Camera(
-        frame.pose, lens.width, lens.height, plain.focal_length_x * zoom, plain.focal_length_y * zoom, cx, cy
-    )
+        undistorted = pycolmap.undistort_camera(pycolmap.UndistortCameraOptions(), lens)
+    zoom = max(lens.width / undistorted.width, lens.height / undistorted.height)
+    cx = (undistorted.principal_point_x - undistorted.width / 2) * zoom + lens.width / 2
+    cy = (undistorted.principal_point_y - undistorted.height / 2) * zoom + lens.height / 2
+    fx, fy = undistorted.focal_length_x * zoom, undistorted.focal_length_y * zoom
+    camera = Camera(frame.pose, lens.width, lens.height, fx, fy, cx, cy)
     return camera.resized(lens.width // downscale, lens.height // downscale)

@@ -57,15 +57,21 @@ def _path(root: Path, keys: dict[str, Any], *names: str) -> Path | None:
 def _frame(root: Path, keys: dict[str, Any]) -> CaptureFrame:
     name = keys["file_path"].replace("\\", "/").removeprefix("./")
     photo = next(filter(Path.is_file, (root / f"{name}{suffix}" for suffix in ("", ".png", ".jpg"))), root / name)
-    placed = np.vstack([np.array(keys["transform_matrix"], float).reshape(-1, 4)[:3], [0, 0, 0, 1]]) @ FROM_OPENGL
-    turn = placed[:3, :3] / np.linalg.norm(placed[:3, :3], axis=0).clip(1e-30)  # a camera object may carry a scale
-    if not (np.isfinite(placed).all() and np.allclose(turn.T @ turn, np.eye(3), atol=0.02) and np.linalg.det(turn) > 0):
+    rows = np.array(keys["transform_matrix"], float).reshape(-1, 4)[:3]
+    camera_to_world = np.vstack([rows, [0, 0, 0, 1]]) @ FROM_OPENGL
+    linear = camera_to_world[:3, :3]
+    rotation = linear / np.linalg.norm(linear, axis=0).clip(1e-30)  # a camera object may carry a scale
+    if not (
+        np.isfinite(camera_to_world).all()
+        and np.allclose(rotation.T @ rotation, np.eye(3), atol=0.02)
+        and np.linalg.det(rotation) > 0
+    ):
         raise ValueError("its transform_matrix is no rotation and position")
-    left, _, right = np.linalg.svd(turn)
-    placed[:3, :3] = left @ right
+    left, _, right = np.linalg.svd(rotation)
+    camera_to_world[:3, :3] = left @ right
     unit = float(keys.get("depth_unit_scale_factor", keys.get("integer_depth_scale", CaptureFrame.depth_unit)))
     mask, depth = _path(root, keys, "mask_path"), _path(root, keys, "depth_file_path", "depth_path")
-    return CaptureFrame(name, np.linalg.inv(placed), _lens(keys, photo), photo, mask, depth, unit)
+    return CaptureFrame(name, np.linalg.inv(camera_to_world), _lens(keys, photo), photo, mask, depth, unit)
 
 
 def _lens(keys: dict[str, Any], photo: Path) -> pycolmap.Camera | None:

@@ -14,7 +14,7 @@ def stable_order(keys: Array) -> Array:
 
 
 def spatial_order(points: Array) -> Array:
-    """The indices that sort points along a Z-order curve, whose cells grow with distance from the crowd."""
+    """The indices that sort points by a 30-bit Morton code, whose cells grow with distance from the median."""
     if len(points) == 0:
         return np.empty(0, np.int64)
     low, middle, high = np.quantile(points[:: 1 + len(points) // 4096], [0.25, 0.5, 0.75], axis=0).astype(np.float32)

@@ -11,28 +11,30 @@ from ..support.arrays import Array
 from ..support.progress import Progress, silent
 from .mixtures import fit_mixture
 from .networks import NETWORKS, Predictor
-from .pairs import OPACITY, SHAPE, SYMMETRIC, TARGETS, Cloud
+from .pairs import SYMMETRIC, TARGET_LOG_COV, TARGET_OPACITY, TARGETS, Cloud
 
-POINTS, _BATCH = 128, 3  # that a predictor sees of a block at once; and blocks in a step
+POINTS, _BATCH = 128, 3  # that a predictor sees of a block at once, and blocks in a step: small, for a CPU
+_LEARNING_RATE = 1e-3  # Adam's default. It falls linearly to 0 over the last third
+_PRIOR_WEIGHT = 0.01  # the paper gives none. More draws the scales to the mixture's peaks, away from the targets
 
 
 class Block(NamedTuple):
     inputs: Tensor
     targets: Tensor
-    trust: float
+    shape_weight: float
 
 
 def blocks_of(cloud: Cloud, targets: Array) -> list[Block]:
     return [
-        Block(torch.from_numpy(cloud.inputs[rows]), torch.from_numpy(targets[rows]), float(trust))
-        for rows, trust in zip(cloud.members, cloud.blocks.trust(), strict=True)
+        Block(torch.from_numpy(cloud.inputs[rows]), torch.from_numpy(targets[rows]), float(weight))
+        for rows, weight in zip(cloud.members, cloud.blocks.trust(), strict=True)
     ]
 
 
-def new_predictor(kind: str, aware: bool, blocks: list[Block], seed: int) -> Predictor:
+def new_predictor(kind: str, decoupled: bool, blocks: list[Block], seed: int) -> Predictor:
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        predictor = NETWORKS[kind](aware)
+        predictor = NETWORKS[kind](decoupled)
     targets = torch.cat([block.targets for block in blocks])
     predictor.mean, predictor.spread = targets.mean(0), targets.std(0).clamp(min=1e-3)
     return predictor
@@ -42,17 +44,18 @@ def new_predictor(kind: str, aware: bool, blocks: list[Block], seed: int) -> Pre
 def predict(predictor: Predictor, inputs: Tensor) -> Tensor:
     """For all points of one block, in groups of the size that it was fitted on."""
     order = np.resize(np.random.default_rng(0).permutation(len(inputs)), -(-len(inputs) // POINTS) * POINTS)
-    groups, found = inputs[order].view(-1, POINTS, inputs.shape[1]), torch.empty(len(inputs), TARGETS)
-    found[order[: len(inputs)]] = torch.cat([predictor(some) for some in groups.split(16)]).flatten(0, 1)[: len(inputs)]
-    return found * predictor.spread + predictor.mean
+    groups, predicted = inputs[order].view(-1, POINTS, inputs.shape[1]), torch.empty(len(inputs), TARGETS)
+    outputs = torch.cat([predictor(some) for some in groups.split(16)]).flatten(0, 1)
+    predicted[order[: len(inputs)]] = outputs[: len(inputs)]
+    return predicted * predictor.spread + predictor.mean
 
 
 def _log_variances(targets: Tensor) -> Tensor:
-    return torch.linalg.eigvalsh(targets[..., SHAPE:OPACITY][..., SYMMETRIC])
+    return torch.linalg.eigvalsh(targets[..., TARGET_LOG_COV:TARGET_OPACITY][..., SYMMETRIC])
 
 
 def _scale_prior(blocks: list[Block]) -> Callable[[Tensor], Tensor]:
-    """How unlikely some targets' sizes are, under a mixture that is fitted to the blocks' own."""
+    """The negative log-likelihood of some targets' log variances, under a mixture that is fitted to the blocks' own."""
     mixture = fit_mixture(_log_variances(torch.cat([block.targets for block in blocks])).flatten().numpy())
     weights, means, deviations = (torch.tensor(part, dtype=torch.float32) for part in mixture)
     prior = torch.distributions.MixtureSameFamily(
@@ -69,18 +72,18 @@ def fit(predictor: Predictor, blocks: list[Block], steps: int, seed: int, progre
         progress(step / steps, "Fitting a predictor")
         batch = [blocks[index] for index in random.integers(len(blocks), size=_BATCH)]
         picks = [(one, np.resize(random.permutation(len(one.inputs)), POINTS)) for one in batch]
-        found = predictor(torch.stack([one.inputs[rows] for one, rows in picks]))
-        squares = (
-            found - (torch.stack([one.targets[rows] for one, rows in picks]) - predictor.mean) / predictor.spread
-        ) ** 2
-        loss = squares.mean()
+        predicted = predictor(torch.stack([one.inputs[rows] for one, rows in picks]))
+        targets = torch.stack([one.targets[rows] for one, rows in picks])
+        squared_errors = (predicted - (targets - predictor.mean) / predictor.spread) ** 2
+        loss = squared_errors.mean()
         errors[step] = loss.item()
         if prior:
             weights = torch.ones(_BATCH, 1, TARGETS)
-            weights[:, 0, SHAPE:OPACITY] = torch.tensor([[one.trust] for one in batch])
-            loss = (weights * squares).mean() + 0.01 * prior(found * predictor.spread + predictor.mean)
+            weights[:, 0, TARGET_LOG_COV:TARGET_OPACITY] = torch.tensor([[one.shape_weight] for one in batch])
+            loss = (weights * squared_errors).mean()
+            loss = loss + _PRIOR_WEIGHT * prior(predicted * predictor.spread + predictor.mean)
         adam.zero_grad()
         loss.backward()
-        adam.param_groups[0]["lr"] = 1e-3 * min(1, 3 * (1 - step / steps))
+        adam.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 3 * (1 - step / steps))
         adam.step()
     return errors

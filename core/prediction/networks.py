@@ -1,19 +1,19 @@
-"""The two predictors. Each takes (blocks, points, INPUTS), whose first three are a point's place in its block."""
+"""The two predictors. Each takes (blocks, points, INPUTS), whose first three are a point's position in its block."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import grid_sample
 
-from .pairs import INPUTS, OPACITY, TARGETS
+from .pairs import INPUTS, TARGET_OPACITY, TARGETS
 
-_GRID = 16
+_GRID = 16  # voxels along each side of a block. The cost of a convolution grows as its cube
 
 
 class Predictor(nn.Module):
     """With two branches, the first gives geometry and the second appearance, whose loss never reaches the trunk."""
 
     mean: Tensor
-    spread: Tensor
+    spread: Tensor  # the targets' standard deviation, under its name in the weights' file
 
     def __init__(self, trunk: nn.Module, branches: list[nn.Module]) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class Predictor(nn.Module):
 
 
 def _widths(decoupled: bool) -> list[int]:
-    return [OPACITY, TARGETS - OPACITY] if decoupled else [TARGETS]
+    return [TARGET_OPACITY, TARGETS - TARGET_OPACITY] if decoupled else [TARGETS]
 
 
 def transformer(decoupled: bool) -> Predictor:
@@ -47,14 +47,14 @@ class _PointVoxel(nn.Module):
         self.voxels = nn.Sequential(nn.Conv3d(32, 32, 3, padding=1), nn.ReLU(), nn.Conv3d(32, 32, 3, padding=1))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        features, places = self.lift(inputs), inputs[..., :3]
-        x, y, z = ((places + 1) * (_GRID / 2)).long().clamp(0, _GRID - 1).unbind(-1)
+        features, positions = self.lift(inputs), inputs[..., :3]
+        x, y, z = ((positions + 1) * (_GRID / 2)).long().clamp(0, _GRID - 1).unbind(-1)
         cells = ((z * _GRID + y) * _GRID + x)[..., None].expand_as(features)
         grid = features.new_zeros(len(inputs), _GRID**3, 32).scatter_reduce(
             1, cells, features, "mean", include_self=False
         )
         grid = self.voxels(grid.view(-1, _GRID, _GRID, _GRID, 32).permute(0, 4, 1, 2, 3))
-        return self.points(features) + grid_sample(grid, places[:, None, None], align_corners=False)[:, :, 0, 0].mT
+        return self.points(features) + grid_sample(grid, positions[:, None, None], align_corners=False)[:, :, 0, 0].mT
 
 
 def point_voxel(decoupled: bool) -> Predictor:

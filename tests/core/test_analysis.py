@@ -24,7 +24,7 @@ from splatelier.core.points.density import Blocks
 from splatelier.core.points.floaters import keep_mask
 from splatelier.core.prediction.mixtures import fit_mixture
 from splatelier.core.prediction.networks import NETWORKS
-from splatelier.core.prediction.pairs import INPUTS, OPACITY, Cloud
+from splatelier.core.prediction.pairs import INPUTS, TARGET_OPACITY, Cloud
 from splatelier.core.splats import Splats
 from splatelier.core.support.arrays import floats
 from splatelier.core.support.progress import silent
@@ -64,7 +64,7 @@ def test_the_variance_points_to_where_the_photos_disagree_with_the_splat(capture
     splats.dc[wrong] += 1
     variance = gradient_variance(splats, views, silent)
     shown = variance.views >= 10
-    assert np.median(variance.unrest[wrong & shown]) > 2 * np.median(variance.unrest[~wrong & shown])
+    assert np.median(variance.normalised[wrong & shown]) > 2 * np.median(variance.normalised[~wrong & shown])
     assert (variance.covariance**2 <= variance.geometry * variance.appearance * 1.001 + 1e-30).all()
     unseen = join([splats, replace(splats[:50], means=splats.means[:50] + np.float32([0, 0, 50]))])
     assert inspect(unseen, AnalysisSettings(capture=str(capture), views=6)).maps["variance"][-50:].min() == 1
@@ -85,7 +85,9 @@ def test_a_predictors_targets_describe_the_splats():
 @pytest.mark.parametrize("network", NETWORKS)
 def test_decoupled_appearance_leaves_the_trunk_alone(network):
     for decoupled in (False, True):
-        (predictor := NETWORKS[network](decoupled))(torch.rand(1, 20, INPUTS))[..., OPACITY:].square().sum().backward()
+        (predictor := NETWORKS[network](decoupled))(torch.rand(1, 20, INPUTS))[
+            ..., TARGET_OPACITY:
+        ].square().sum().backward()
         assert any(one.grad is not None and one.grad.any() for one in predictor.trunk.parameters()) != decoupled
 
 

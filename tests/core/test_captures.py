@@ -102,10 +102,10 @@ def test_missing_photos_are_skipped_and_counted(own_capture):
     assert (len(capture.views), capture.skipped) == (23, 1)
 
 
-def test_the_cache_keeps_within_its_room(capture):
-    views, photos = read_capture(capture).views, Photos(room=3 * 96 * 80 * 4)
+def test_the_cache_keeps_within_its_capacity(capture):
+    views, photos = read_capture(capture).views, Photos(capacity=3 * 96 * 80 * 4)
     first = [photos[view] for view in views]
-    photos.expect(views[5])
+    photos.prefetch(views[5])
     assert sum(photos[view] is photo for view, photo in zip(views, first, strict=True)) == 3
     np.testing.assert_array_equal(photos[views[5]].pixels, first[5].pixels)
 
@@ -134,7 +134,7 @@ def test_bare_photos_are_posed(data, tmp_path, monkeypatch):
     (folder := tmp_path / "photos").mkdir()
     known = read_capture(data / "captures/fern").views[:8]
     for view in known:
-        shutil.copyfile(view.frame.photo, folder / f"my {view.shot.name}")
+        shutil.copyfile(view.frame.photo, folder / f"my {view.frame.name}")
     found = read_capture(folder)
     ours, theirs = (
         np.linalg.norm(centres[:, None] - centres, axis=2)

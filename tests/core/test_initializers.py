@@ -60,7 +60,7 @@ def test_floaters_are_voted_out(capture):
 def test_monocular_from_files(with_points, tmp_path):
     for index, view in enumerate(with_points.views):
         true = read_depth(view, view.frame.depth, 0.001)
-        np.save(tmp_path / f"{view.shot.photo.stem}.npy", np.where(true > 0, (1 + index) / true.clip(1e-3) + 3, 0))
+        np.save(tmp_path / f"{view.frame.photo.stem}.npy", np.where(true > 0, (1 + index) / true.clip(1e-3) + 3, 0))
     points = first_points(with_points, TrainSettings(init="monocular", depth_model=str(tmp_path)), 5000)
     assert len(points.positions) == 5000 and np.quantile(off_the_ball(points), 0.9) < 0.1
 
