@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..core.carrier import FULL_WEIGHT
 from .attributes import ANCHOR, BASE, HARMONIC, ID, ROTATION, SCALE, harmonic_count, has_splats
 from .carriers import COUNT, FIRST, PAINT, PARENT
 from .masks import REACH, is_limited, mask_field, shown_size
@@ -12,7 +13,6 @@ from .modifiers import MIX, own_modifier
 from .nodes import Socket, Tree
 
 _PLAN = "splatelier_plan"
-_FULL = 1 - 1e-6
 
 
 def build_mix(obj: bpy.types.Object) -> None:
@@ -64,7 +64,7 @@ def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
     for is_partial, weight, paint in zip(limited, weights, paints, strict=True):
         colour = tree.mix(weight, colour, paint)
         if not is_partial:  # a switch on one value spares Blender all the layers under an opaque one
-            colour = tree.switch("VECTOR", tree.math("GREATER_THAN", weight, _FULL), colour, paint)
+            colour = tree.switch("VECTOR", tree.math("GREATER_THAN", weight, FULL_WEIGHT), colour, paint)
     colour = tree.colour(colour, tree.alpha(base))
     # Without its ranges, paint that is applied with Blender's own button is not laid on a second time.
     painted = tree.remove(tree.store(splats, BASE, "FLOAT_COLOR", colour, known), "carrier:*")
@@ -116,7 +116,7 @@ def _coated(tree: Tree, splats: Socket, carrier: Socket, cover: Socket) -> tuple
     """
     first, base = tree.attribute(FIRST, "INT"), tree.attribute(BASE, "FLOAT_COLOR")
     stays = tree.alpha(tree.sample(carrier, "FLOAT_COLOR", base, first))
-    gone = tree.math("GREATER_THAN", cover, _FULL) * tree.math("LESS_THAN", stays, 1e-9)
+    gone = tree.math("GREATER_THAN", cover, FULL_WEIGHT) * tree.math("LESS_THAN", stays, 1e-9)
     splats, gone = tree.capture(splats, "BOOLEAN", gone)
     amount = tree.switch(
         "INT", tree.math("GREATER_THAN", cover, 0), 1, tree.whole("SUBTRACT", tree.attribute(COUNT, "INT"), gone)

@@ -8,7 +8,7 @@ import numpy as np
 from ..axes import up_axis, upright
 from ..camera import Camera
 from ..captures.capture import CaptureFrame, View
-from ..captures.photos import Photo, Photos
+from ..captures.photos import Photo, PhotoCache
 from ..errors import SplatelierError, note
 from ..formats.ply_file import ANTIALIASED
 from ..harmonics import sphere_points
@@ -60,7 +60,7 @@ def _fitted(splats: Splats, settings: ConvertSettings, progress: Progress) -> Sp
         device=settings.device,
     )
     start = replace(splats, scales=np.abs(splats.scales), opacities=splats.opacities.clip(0.01, 0.99))
-    trainer = Trainer.starting(views, start, training, Photos(read=photograph))
+    trainer = Trainer.starting(views, start, training, PhotoCache(read=photograph))
     while not trainer.is_done:
         progress(trainer.step / settings.steps, "Fitting to the splat's own renders")
         trainer.advance()

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from ..captures.capture import View, camera_centres, camera_extent
-from ..captures.photos import Photos
+from ..captures.photos import PhotoCache
 from ..points.density import Blocks
 from ..points.ordering import spatial_order
 from ..splats import Splats
@@ -33,12 +33,17 @@ class Trainer:
     """Each step's randomness comes from the seed and its number, so a resumed run goes as an unbroken one does."""
 
     def __init__(
-        self, views: list[View], model: Model, settings: TrainSettings, distance: float, photos: Photos | None = None
+        self,
+        views: list[View],
+        model: Model,
+        settings: TrainSettings,
+        distance: float,
+        photos: PhotoCache | None = None,
     ) -> None:
         """`settings` must have their cap; `distance` is the first points' `scene_distance`."""
         self.settings, self.distance, self.step, self.loss = settings, distance, 0, 0.0
         self.views = [view.clipped(distance) for view in views]
-        self._photos = photos or Photos()
+        self._photos = photos or PhotoCache()
         renderer = renderer_named(settings.renderer)
         # Cameras that face one way stand close together, and say little of the scene's size.
         self.schedule = Schedule(
@@ -53,13 +58,13 @@ class Trainer:
 
     @classmethod
     def starting(
-        cls, views: list[View], start: Splats, settings: TrainSettings, photos: Photos | None = None
+        cls, views: list[View], start: Splats, settings: TrainSettings, photos: PhotoCache | None = None
     ) -> "Trainer":
         model = Model.of(start[spatial_order(start.means)], renderer_named(settings.renderer).COLUMNS)
         trainer = cls(views, model, settings, scene_distance(views, start.means), photos)
         if settings.density_aware:
             blocks = Blocks(model.means)
-            model.params[:, PARAM_DAMPING] = 1 - blocks.at(model.means, blocks.trust())
+            model.params[:, PARAM_DAMPING] = 1 - blocks.at(model.means, blocks.shape_weights())
         trainer._densifier.initialize(model)
         trainer.renderer.initialize(model)
         trainer._model = trainer._backend.upload(model)

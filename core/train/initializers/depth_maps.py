@@ -12,7 +12,7 @@ def lifted(view: View, rows: Array, columns: Array, depths: Array) -> Points:
     """Pixels of a photo at these depths, but for those that are transparent or masked."""
     photo = read_photo(view)
     points = Points(view.camera.unproject(columns + 0.5, rows + 0.5, depths), photo.pixels[rows, columns, :3] / 255)
-    return points.rows(photo.solid[rows, columns])
+    return points.rows(photo.opaque[rows, columns])
 
 
 def points_from_depth_maps(views: list[View], count: int, random: np.random.Generator) -> Points:

@@ -11,7 +11,7 @@ from ...joining import join
 from ...points.density import STRATA
 from ...prediction.fitting import predict
 from ...prediction.networks import point_voxel
-from ...prediction.pairs import TARGETS, Cloud
+from ...prediction.pairs import TARGET_COLUMNS, Cloud
 from ...splats import Splats
 
 WEIGHTS = Path(__file__).with_name("predictor.safetensors")  # made by tools/train_predictor.py
@@ -20,7 +20,7 @@ WEIGHTS = Path(__file__).with_name("predictor.safetensors")  # made by tools/tra
 def with_predictions(plain: Splats, points: Points) -> Splats:
     cloud, predictor = Cloud(points), point_voxel(decoupled=True)
     predictor.load_state_dict(load_file(WEIGHTS))
-    targets = np.empty((len(plain), TARGETS), np.float32)
+    targets = np.empty((len(plain), TARGET_COLUMNS), np.float32)
     for rows in cloud.members:
         targets[rows] = predict(predictor, torch.from_numpy(cloud.inputs[rows])).numpy()
     is_sparse = cloud.blocks.strata_at(points.positions) == STRATA.index("sparse")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...camera import Camera
 from ...captures.capture import Capture, Points, View, nearest_views, typical_views
-from ...captures.photos import Photos
+from ...captures.photos import PhotoCache
 from ...support.arrays import Array, floats
 from ...support.kernels import inlined, kernel
 from ...support.parallel import parallel_for
@@ -27,7 +27,7 @@ def stereo_points(capture: Capture, count: int, random: np.random.Generator, pro
     """A match is kept if two neighbours agree on its depth."""
     if len(capture.views) < 3:
         return Points.joined([])
-    views, photos, parts = list(map(_small, capture.views)), Photos(), []
+    views, photos, parts = list(map(_small, capture.views)), PhotoCache(), []
     references, neighbours = typical_views(views, _REFERENCES), nearest_views(views, _NEIGHBOURS)
 
     def grey(view: View) -> Array:
@@ -36,7 +36,7 @@ def stereo_points(capture: Capture, count: int, random: np.random.Generator, pro
     for done, index in enumerate(references):
         progress(done / len(references), "Matching the photos")
         view, own = views[index], grey(views[index])
-        rows, columns = _textured_pixels(own, photos[view].solid, 2 * count // len(references) + 1, random)
+        rows, columns = _textured_pixels(own, photos[view].opaque, 2 * count // len(references) + 1, random)
         inverses = _inverse_depths(view.camera, capture)
         found = np.zeros((len(neighbours[index]), len(rows)), np.float32)
         for other, matched in zip((views[k] for k in neighbours[index]), found, strict=True):
@@ -55,9 +55,9 @@ def _small(view: View) -> View:
     return view.resized(round(view.camera.width * scale), round(view.camera.height * scale))
 
 
-def _textured_pixels(grey: Array, solid: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+def _textured_pixels(grey: Array, opaque: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
     inner = (slice(_RADIUS, -_RADIUS),) * 2
-    certainty = (np.hypot(*np.gradient(grey)).clip(0, 0.02) * solid)[inner]
+    certainty = (np.hypot(*np.gradient(grey)).clip(0, 0.02) * opaque)[inner]
     drawn = np.argsort(random.exponential(size=certainty.size) / (certainty.ravel() + 1e-9))[:count]
     rows, columns = np.divmod(np.sort(drawn), certainty.shape[1])
     return rows + _RADIUS, columns + _RADIUS

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from ...camera import Camera
 from ...captures.capture import View
-from ...captures.photos import Photos
+from ...captures.photos import PhotoCache
 from ...splats import Splats
 from ...support.arrays import Array
 from ..gradients import ViewGradients
@@ -22,7 +22,7 @@ class TrainingContext(NamedTuple):
     settings: TrainSettings
     schedule: Schedule
     views: list[View]
-    photos: Photos
+    photos: PhotoCache
     backend: ModuleType  # cpu.py or cuda.py
     distance: float  # from a typical camera to a typical point
 
