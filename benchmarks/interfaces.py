@@ -102,9 +102,11 @@ def _operators(splat: Path) -> dict[str, Callable[[], object]]:
     }
 
 
-def _times(door: Callable[[Path], dict[str, Callable[[], object]]], work: Path) -> list[dict[str, float]]:
-    """One run each, after one on a smaller splat that loads what the door keeps loaded."""
-    return [{name: seconds(job, 0) for name, job in door(work / f"{size}.ply").items()} for size in ("01", 1, 10)][1:]
+def _times(interface: Callable[[Path], dict[str, Callable[[], object]]], work: Path) -> list[dict[str, float]]:
+    """One run each, after one on a smaller splat that loads what the interface keeps loaded."""
+    return [{name: seconds(job, 0) for name, job in interface(work / f"{size}.ply").items()} for size in ("01", 1, 10)][
+        1:
+    ]
 
 
 def interfaces(work: Path) -> None:

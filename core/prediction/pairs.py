@@ -23,7 +23,7 @@ INPUTS = 16
 # opacity's logit, and the colour less the point's.
 TARGET_OFFSET, TARGET_LOG_COV, TARGET_OPACITY, TARGET_COLOUR, TARGET_COLUMNS = 0, 3, 9, 10, 13
 SYMMETRIC = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
-_LOG_RANGE = (-12.0, 4.0)  # of a variance: scales from 1 / 400 to 7 radii, so that no outlier rules the MSE
+_LOG_RANGE = (-12.0, 4.0)  # of a variance: scales from 1 / 400 to 7 radii, so that no outlier dominates the MSE
 
 
 def _packed(axes: Array, logs: Array) -> Array:

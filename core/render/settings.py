@@ -26,7 +26,7 @@ class RenderSettings(Settings):
     )
     frames: int = setting(120, "Frames", "The number of frames in a turntable", limits=(1, 100_000))
     device: str = setting(
-        "cpu", "Device", "Where the renderer runs", choices={"cpu": "The processor", "cuda": "An NVIDIA GPU"}
+        "cpu", "Device", "Where the renderer runs", choices={"cpu": "The CPU", "cuda": "An NVIDIA GPU"}
     )
 
     def applied_to(self, splats: Splats) -> Splats:

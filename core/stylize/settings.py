@@ -59,8 +59,8 @@ class StylizeSettings(Settings):
         "Device",
         "Where the style network runs",
         choices={
-            "auto": "An NVIDIA or Apple GPU if there is one, else the processor",
-            "cpu": "The processor",
+            "auto": "An NVIDIA or Apple GPU if there is one, else the CPU",
+            "cpu": "The CPU",
             "cuda": "An NVIDIA GPU",
             "mps": "An Apple GPU",
         },

@@ -80,9 +80,7 @@ class TrainSettings(Settings):
         },
     )
     seed: int = setting(0, "Seed", "The same seed gives the same splat", limits=(0, 2**31 - 1))
-    device: str = setting(
-        "cpu", "Device", "Where training runs", choices={"cpu": "The processor", "cuda": "An NVIDIA GPU"}
-    )
+    device: str = setting("cpu", "Device", "Where training runs", choices={"cpu": "The CPU", "cuda": "An NVIDIA GPU"})
 
 
 @dataclass(frozen=True)

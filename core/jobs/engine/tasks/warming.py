@@ -6,6 +6,7 @@ from ....harmonics import sphere_points
 from ....render.framing import framed
 from ....render.settings import RenderSettings
 from ....splats import Splats
+from ....stylize.presets import PRESETS
 from ....stylize.settings import StylizeSettings
 from ....support.progress import Progress
 
@@ -22,7 +23,7 @@ def warm_up(progress: Progress) -> None:
 
     points, white = sphere_points(2000), np.full((8, 8, 4), 255, np.uint8)
     ball = Splats.plain(points, (0.06, 0.05, 0.04), (1, 0, 0, 0), 0.9, points / 2 + 0.5)
-    for preset in next(spec.choices for name, _, spec in StylizeSettings.specs() if name == "preset") or ():
+    for preset in PRESETS:
         stylize(ball, white, StylizeSettings(preset=preset, samples=0, device="cpu"), progress)
     camera, model = framed(ball, 40, 64, 64), Model.of(ball)
     render_shot([(ball, np.eye(4))], camera, RenderSettings(), True, np.eye(3)[None])
