@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .core.version import VERSION
 
 if TYPE_CHECKING:  # the public names; `as` tells a type checker that they are exported
+    from .core.analysis.inspection import Inspection as Inspection
     from .core.analysis.job import analyze as analyze
     from .core.analysis.settings import AnalysisSettings as AnalysisSettings
     from .core.camera import Camera as Camera
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # the public names; `as` tells a type checker that they are e
     from .core.formats import read_splats as read_splats, write_splats as write_splats
     from .core.jobs.batch.running import run_batch as run_batch
     from .core.jobs.batch.settings import BatchSettings as BatchSettings
+    from .core.render.frame import Frame as Frame
     from .core.render.renderer import render as render
     from .core.render.settings import RenderSettings as RenderSettings
     from .core.splats import Splats as Splats
@@ -34,6 +36,7 @@ if TYPE_CHECKING:  # the public names; `as` tells a type checker that they are e
 __version__ = VERSION
 # Each public name's module in core/.
 _PUBLIC = {
+    "Inspection": "analysis.inspection",
     "analyze": "analysis.job",
     "AnalysisSettings": "analysis.settings",
     "Camera": "camera",
@@ -43,6 +46,7 @@ _PUBLIC = {
     "write_splats": "formats",
     "run_batch": "jobs.batch.running",
     "BatchSettings": "jobs.batch.settings",
+    "Frame": "render.frame",
     "render": "render.renderer",
     "RenderSettings": "render.settings",
     "Splats": "splats",

@@ -35,10 +35,20 @@ class Camera:
 
     def __post_init__(self) -> None:
         check_picture_size(self.width, self.height)
+        if self.width % 1 or self.height % 1:
+            raise SplatelierError(f"A picture's size must be in whole pixels, not {self.width} x {self.height}")
+        if np.shape(self.view) != (4, 4):
+            raise SplatelierError(f"A camera's view must be a 4 x 4 matrix, not of shape {np.shape(self.view)}")
+        for name, value in (("view", np.asarray(self.view)), ("width", int(self.width)), ("height", int(self.height))):
+            object.__setattr__(self, name, value)
 
     @classmethod
-    def look_at(cls, eye: Any, target: Any, up: Any, fov: float, width: int, height: int) -> "Camera":
-        """`fov` is the vertical angle in degrees."""
+    def look_at(
+        cls, eye: Any, target: Any, up: Any, fov: float, width: int, height: int, near: float | None = None
+    ) -> "Camera":
+        """`fov` is the vertical angle in degrees. `near` is by default a twentieth of the way to the target."""
+        if not 0 < fov < 180:
+            raise SplatelierError(f"The field of view must be between 0 and 180 degrees, not {fov}")
         eye, target, up = (np.asarray(vector, float) for vector in (eye, target, up))
         distance = float(np.linalg.norm(target - eye))
         if not 0 < distance < math.inf:
@@ -51,7 +61,9 @@ class Camera:
         view[:3, :3] = unit(right), np.cross(forward, unit(right)), forward
         view[:3, 3] = -view[:3, :3] @ eye
         focal = height / 2 / math.tan(math.radians(fov) / 2)
-        return cls(view, width, height, focal, focal, width / 2, height / 2, near=0.05 * distance)
+        return cls(
+            view, width, height, focal, focal, width / 2, height / 2, near=0.05 * distance if near is None else near
+        )
 
     def record(self) -> dict[str, Any]:
         """As JSON values, for `from_record`."""

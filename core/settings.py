@@ -1,12 +1,16 @@
 """Settings are declared once; flags, Blender properties and the reference page are derived from them."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .errors import SplatelierError
 
 T = TypeVar("T")
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes", dict: "a table"}
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,14 @@ class Spec:
     limits: tuple[float, float] | None = None
     choices: Mapping[str, str] | None = None  # value -> what it means
     subtype: str = "NONE"  # Blender's name for the kind of widget
+
+
+def typed(key: str, value: Any, kind: type) -> Any:
+    if (type(value) is int and kind is float) or (type(value) is float and kind is int and value.is_integer()):
+        return kind(value)
+    if type(value) is not kind:
+        raise SplatelierError(f"{key} must be {_KINDS[kind]}, not {value!r}")
+    return value
 
 
 def setting(default: T, label: str, help: str, **details: Any) -> T:
@@ -30,7 +42,7 @@ def like(kind: "type[Settings]", name: str, default: Any = None) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """The base of every job's settings. Values out of range are refused on construction."""
+    """The base of every job's settings. Values of the wrong kind or out of range are refused on construction."""
 
     @classmethod
     def specs(cls) -> Iterator[tuple[str, Any, Spec]]:
@@ -42,8 +54,12 @@ class Settings:
         return [one.name for one in fields(cls)]
 
     def __post_init__(self) -> None:
-        for name, _, spec in self.specs():
+        for name, default, spec in self.specs():
             value = getattr(self, name)
+            value = os.fspath(value) if isinstance(value, os.PathLike) else value
+            value = value.item() if isinstance(value, np.generic) else value
+            value = bool(value) if type(default) is bool and value in (0, 1) else typed(name, value, type(default))
+            object.__setattr__(self, name, value)
             if spec.choices and value not in spec.choices:
                 raise SplatelierError(f"{spec.label} must be one of {', '.join(spec.choices)}, not {value!r}")
             if spec.limits and not spec.limits[0] <= value <= spec.limits[1]:

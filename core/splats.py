@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .errors import SplatelierError
 from .harmonics import COUNTS, to_colour, to_dc
 from .origin import is_far
 from .support.arrays import Array, floats
@@ -35,6 +36,21 @@ class Splats:
     meta: dict[str, Any] = field(default_factory=dict)
     sources: Sequence[str] = ()  # the files and folders that it was made from, which no output may replace
 
+    def __post_init__(self) -> None:
+        """Kernels and writers read these arrays unchecked."""
+        for name in (*PER_POINT, "harmonics"):
+            object.__setattr__(self, name, np.asarray(getattr(self, name), np.float32))
+        n = len(self.means) if self.means.ndim else 0
+        shapes = {"means": (n, 3), "scales": (n, 3), "quats": (n, 4), "opacities": (n,), "dc": (n, 3)}
+        for name, shape in shapes.items():
+            if (found := getattr(self, name).shape) != shape:
+                raise SplatelierError(f"The {name} of {n:,} splats must have the shape {shape}, not {found}")
+        if (found := self.harmonics.shape) not in [(count, n, 3) for count in COUNTS]:
+            raise SplatelierError(f"The harmonics must have the shape (k, {n}, 3) with k in {COUNTS}, not {found}")
+        for name, values in self.extras.items():
+            if (found := np.shape(values)) != (n,):
+                raise SplatelierError(f"The extra {name!r} must have the shape {(n,)}, not {found}")
+
     @classmethod
     def plain(cls, means: Any, scales: Any, quats: Any, opacities: Any, colours: Any) -> "Splats":
         """Splats that look the same from every side. Any argument but `means` may be one value for all."""
@@ -51,9 +67,9 @@ class Splats:
     def __len__(self) -> int:
         return len(self.means)
 
-    def __getitem__(self, selection: Array | slice) -> "Splats":
-        """The points that a mask, a slice or an array of indices picks."""
-        rows = np.arange(len(self))[selection]
+    def __getitem__(self, selection: Array | slice | int) -> "Splats":
+        """The points that a mask, a slice, an index or an array of indices picks."""
+        rows = np.atleast_1d(np.arange(len(self))[selection])
         return replace(
             self,
             **{name: getattr(self, name).take(rows, axis=0) for name in PER_POINT},

@@ -2,7 +2,7 @@
 
     C = sum_i c_i w_i,   w_i = alpha_i T_i,   T_i = prod_{j < i} (1 - alpha_j),   A = 1 - T_final
 
-T is the transmittance. If `additive`, as a weighted sum needs, w_i = alpha_i, and A is the sum of the weights.
+T is the transmittance. If `additive`, as a weighted sum needs, w_i = alpha_i - MIN_ALPHA, and A = sum_i w_i.
 """
 
 import math

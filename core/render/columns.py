@@ -14,7 +14,10 @@
     PROJ_CONIC       2 dL/dSigma2D: xx, xy and yy
     PROJ_OPACITY     dL/d(log opacity)
     PROJ_ABS_GRAD    the sums of |dL/du| and |dL/dv| over the pixels, as in AbsGS
-    PROJ_COLOUR on   dL/d(each blended channel)
+    PROJ_COLOUR on   dL/d(each blended channel). Training keeps a plane's gradient in the world's frame
+
+A weighted sum (train/gradients.py) and the surfels (stylize/brush/surfels.py) have no use for PROJ_NORMAL's four
+columns, and give them names of their own.
 """
 
 PROJ_U, PROJ_V, PROJ_CONIC, PROJ_OPACITY, PROJ_RADIUS = 0, 1, 2, 5, 6

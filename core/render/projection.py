@@ -117,6 +117,8 @@ def view_direction(mean: Vector3, camera: CameraParams) -> tuple[float, float, f
 def project_mean(mean: Vector3, camera: CameraParams) -> tuple[float, float, float, float, float, float]:
     """With (x, y, z) = W mean: z, 1 / z, u = fx x / z, v = fy y / z, and u and v clamped to the guard band.
 
+    These u and v count from the principal point; PROJ_U and PROJ_V add cx and cy.
+
     The clamped ones go into the Jacobian, J = [[fx, 0, -u], [0, fy, -v]] / z: far outside the image, the linear
     approximation would blow a splat up. An orthographic camera has 1 for 1 / z, and 0 for both.
     """

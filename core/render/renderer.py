@@ -21,7 +21,7 @@ _HOW_TO_GET = {
 
 
 def render(
-    scene: Splats | Sequence[Instance],
+    splats: Splats | Sequence[Instance],
     camera: Camera,
     settings: RenderSettings | None = None,
     *,
@@ -37,11 +37,12 @@ def render(
     """
     settings = settings or RenderSettings()
     device, renderer = device or settings.device, renderer or settings.renderer
-    instances = [(scene, np.eye(4))] if isinstance(scene, Splats) else scene
-    instances = [
-        (settings.applied_to(splats), model @ translation(splats.origin)) for splats, model in instances
-    ]  # doubles until the camera's frame
-    names = [renderer_of(splats) for splats, _ in instances]
+    if not np.isfinite(camera.view).all():
+        raise SplatelierError("Some of the values in the camera's view are NaN or infinite")
+    instances = [(splats, np.eye(4))] if isinstance(splats, Splats) else splats
+    # The matrices are doubles until the camera's frame.
+    instances = [(settings.applied_to(one), model @ translation(one.origin)) for one, model in instances]
+    names = [renderer_of(one) for one, _ in instances]
     if renderer in _HOW_TO_GET and names and renderer not in names:
         raise SplatelierError(f"The splat is no {renderer} model: {_HOW_TO_GET[renderer]}")
     names = [name if renderer in ("auto", name) and not weights else SORTED for name in names]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL.Image import Image
 
 from ..axes import up_axis
 from ..carrier import Carrier
@@ -20,14 +21,14 @@ from .memory import check_memory
 from .presets import PRESETS
 from .recipe import Recipe
 from .settings import AUTOMATIC, StylizeSettings
-from .style_picture import read_style
+from .style_picture import as_style
 from .surface import Surface, SurfaceBuilder, SurfaceParams
 
 if TYPE_CHECKING:
     from .canvas import Canvas
     from .networks.painter import Painter
 
-Style = Path | str | Array  # a picture file, or an array from `read_style`
+Style = Path | str | Image | Array  # see `as_style`
 # An LRU cache beside the canvas in use. A million nodes hold 120 MB of the compact network's features alone.
 _MAX_CANVASES, _MAX_CACHED_NODES = 3, 1_000_000
 
@@ -124,11 +125,16 @@ def stylize(
     fades in with it, and the style's statistics are matched on the masked part. If it is all zero, the result is
     `splats` itself. Pass one `easel` to many calls to prepare only once.
     """
-    styles = [style] if isinstance(style, Path | str | np.ndarray) else style
-    pictures = [read_style(one) if isinstance(one, Path | str) else one for one in styles]
-    given = [] if weights is None else _numbers(weights, "The weights must be one number for each style").tolist()
+    styles = [style] if isinstance(style, Path | str | Image | np.ndarray) else style
+    if not (pictures := list(map(as_style, styles))):
+        raise SplatelierError("The list of styles is empty")
+    given = (
+        np.ones(len(pictures))
+        if weights is None
+        else _numbers(weights, "The weights must be one number for each style")
+    )
     values = None if mask is None else _checked_mask(mask, len(splats))
-    recipe = Recipe(pictures, given or [1.0] * len(pictures), settings or StylizeSettings(), values)
+    recipe = Recipe(pictures, given.tolist(), settings or StylizeSettings(), values)
     if values is not None and len(values) and not values.any():
         return splats
     carrier, colours = (easel or Easel()).paint(splats, recipe, progress)

@@ -29,6 +29,28 @@ def read_style(source: Path | str | BinaryIO, name: str | None = None) -> Array:
     raise SplatelierError(f"Cannot read the style {name or source}: {cause}")
 
 
+def as_style(picture: Path | str | Image.Image | Array) -> Array:
+    """As `read_style` gives it. An array is grey, RGB or RGBA, channels last: uint8, or floats from 0 to 1."""
+    if isinstance(picture, Path | str):
+        return read_style(picture)
+    try:
+        image = ImageOps.exif_transpose(picture) if isinstance(picture, Image.Image) else _from_array(picture)
+        return reduced(_to_rgba(image))
+    except ValueError as error:
+        raise SplatelierError(f"Cannot use the style: {error}") from error
+
+
+def _from_array(pixels: Array) -> Image.Image:
+    pixels = np.asarray(pixels)
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)) or not pixels.size:
+        raise ValueError(f"its shape must be (height, width) or (height, width, 3 or 4), not {pixels.shape}")
+    if pixels.dtype.kind == "f" and ((pixels >= 0) & (pixels <= 1)).all():
+        pixels = (255 * pixels).round().astype(np.uint8)
+    if pixels.dtype != np.uint8:
+        raise ValueError("its values must be uint8, or floats from 0 to 1")
+    return Image.fromarray(pixels)
+
+
 def is_picture_name(path: Path) -> bool:
     return Image.registered_extensions().get(path.suffix.lower()) in Image.OPEN
 

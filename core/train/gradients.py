@@ -92,7 +92,7 @@ def row_gradient(params: Array, i: int, view: ViewGradients, terms: Array, gradi
     """
     camera, projected, grads = view
     is_weighted, grad_log_opacity = params.shape[1] > PARAM_WEIGHT_SH, grads[i, PROJ_OPACITY]
-    # d(log d)/dz = -falloff / z
+    # d(log depth weight)/dz = -falloff / z
     by_weight = grad_log_opacity * projected[i, PROJ_FALLOFF] / projected[i, PROJ_DEPTH] if is_weighted else 0
     _shape_gradient(params, i, camera, grads, grads[i, PROJ_DEPTH] - by_weight, gradient)
     # d(log opacity)/d(logit) = 1 - opacity

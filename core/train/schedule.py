@@ -42,7 +42,7 @@ class Schedule:
         return float(_MEAN_LR * self.lr_scale * self.extent * _FINAL_MEAN_LR ** (step / self.steps))
 
     def learning_rates(self, step: int) -> Array:
-        """For each column of `params`. As in 3DGS, another degree of harmonics joins every 1,000 steps."""
+        """For each column of `params`. Another degree of harmonics joins every 30th of the run, as in 3DGS."""
         rates, scale = aligned(self.columns), self.lr_scale * self.lr_decay(step)
         rates[PARAM_MEAN:PARAM_SCALE], rates[PARAM_SCALE:PARAM_QUAT] = self.mean_learning_rate(step), _SCALE_LR * scale
         rates[PARAM_QUAT:PARAM_OPACITY], rates[PARAM_OPACITY] = _QUAT_LR * scale, _OPACITY_LR * scale

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from samples import assert_same, ball, stripes
 
+import splatelier
 from splatelier.core.formats import read_splats
 from splatelier.core.jobs.engine.tasks import painting
-from splatelier.core.stylize.pipeline import stylize
 from splatelier.core.stylize.recipe import Recipe
 from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
@@ -53,6 +53,7 @@ def test_the_modifier_shows_what_the_library_paints(load, exported, style_file, 
 
 @pytest.mark.parametrize("settings", [{}, {"sheen": 0.5}, {"budget": 0}, {"preset": "paper", "samples": 500}])
 def test_the_librarys_mask_is_the_modifiers(load, exported, style_file, settings):
+    pytest.importorskip("torch", reason="the library must paint in this process")
     obj = load(ball(degree=1))
     splats = original_splats(obj)
     mask = (splats.means[:, 0] + 0.5).clip(0, 1)
@@ -61,7 +62,7 @@ def test_the_librarys_mask_is_the_modifiers(load, exported, style_file, settings
     ops.set_mask(kind="ATTRIBUTE")
     active_layer(obj).mask_attribute = "soft"
     ops.stylize(style=str(style_file), **settings)
-    assert_same(exported(), stylize(splats, style_file, StylizeSettings(**settings), mask=mask), 1e-4)
+    assert_same(exported(), splatelier.stylize(splats, style_file, StylizeSettings(**settings), mask=mask), 1e-4)
 
 
 def test_strength_zero_and_hidden_are_the_original(painted, exported):

@@ -88,7 +88,7 @@ import splatelier.core.render.outputs as outputs, numba
 def compiles(*arguments):
     codegen.JITCodeLibrary._object_compiled_hook = classmethod(lambda *_: signal.raise_signal(signal.SIGTERM))
     from splatelier.core.support.files import atomic_write
-    with atomic_write(arguments[1]) as partial:
+    with atomic_write(arguments[1]) as partial, numba.core.compiler_lock.global_compiler_lock:
         partial.touch()
         codegen.JITCPUCodegen("other").create_library("empty").finalize()
 outputs.write_video = compiles

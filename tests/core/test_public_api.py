@@ -6,12 +6,14 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import ball
+from PIL import Image
+from samples import assert_same, ball
 
 import splatelier
 
@@ -72,3 +74,61 @@ def test_render_takes_its_settings():
 def test_the_package_runs_as_the_command_line():
     version = subprocess.check_output([sys.executable, "-m", "splatelier", "--version"], text=True)
     assert version.strip() == splatelier.__version__
+
+
+def test_arrays_of_doubles_give_the_same_files_and_paint(tmp_path, style_file):
+    splats = ball(500)
+    doubles = replace(splats, **{name: getattr(splats, name).astype(float) for name in ("means", "scales", "dc")})
+    splatelier.write_splats(doubles, tmp_path / "a.glb")
+    assert_same(splatelier.read_splats(tmp_path / "a.glb"), splats, 1e-4)
+    assert_same(splatelier.stylize(doubles, style_file), splatelier.stylize(splats, style_file))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("harmonics", (500, 15, 3)), ("opacities", 100), ("opacities", (500, 1)), ("dc", (500, 1, 3))]
+)
+def test_arrays_of_another_shape_are_refused(name, shape):
+    with pytest.raises(splatelier.SplatelierError, match=f"{name}.*shape"):
+        replace(ball(500), **{name: np.zeros(shape)})
+
+
+def test_an_index_picks_one_splat():
+    assert_same(ball()[3], ball()[3:4])
+
+
+def test_a_style_in_memory_paints_as_its_file_does(style_file):
+    image, splats, easel = Image.open(style_file).convert("RGB"), ball(500), splatelier.Easel()
+    expected = splatelier.stylize(splats, style_file, easel=easel)
+    for style in (image, np.asarray(image), np.asarray(image) / 255):
+        assert_same(splatelier.stylize(splats, style, easel=easel), expected)
+
+
+@pytest.mark.parametrize(
+    ("style", "weights", "cause"),
+    [
+        (np.ones((3, 64, 64)), None, "shape"),
+        (np.full((64, 64, 3), 200.0), None, "from 0 to 1"),
+        ([], None, "empty"),
+        (np.ones((64, 64, 3)), [], "0 weights"),
+    ],
+)
+def test_ambiguous_styles_are_refused(style, weights, cause):
+    with pytest.raises(splatelier.SplatelierError, match=cause):
+        splatelier.stylize(ball(), style, weights=weights)
+
+
+def test_settings_take_numpys_numbers_and_no_other_kind():
+    assert type(splatelier.StylizeSettings(seed=np.int64(1)).seed) is int
+    for name, value in (("seed", 1.5), ("keep_colours", "no"), ("detail", "0.5")):
+        with pytest.raises(splatelier.SplatelierError, match=f"{name} must be"):
+            splatelier.StylizeSettings(**{name: value})
+
+
+def test_a_cameras_near_plane_and_its_mistakes():
+    camera = splatelier.Camera.look_at((0, 0, -4), (0, 0, 400), (0, -1, 0), 40, 32.0, 32, near=0.1)
+    assert splatelier.render(splats=ball(), camera=camera).alpha.max() > 0.9
+    with pytest.raises(splatelier.SplatelierError, match="field of view"):
+        splatelier.Camera.look_at((0, 0, -4), (0, 0, 0), (0, -1, 0), 0, 32, 32)
+    for view, cause in ((np.eye(4)[:3], "4 x 4"), (np.full((4, 4), np.nan), "NaN")):
+        with pytest.raises(splatelier.SplatelierError, match=cause):
+            splatelier.render(ball(), replace(camera, view=view))

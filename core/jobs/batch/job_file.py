@@ -11,10 +11,10 @@ from ...axes import AXES
 from ...errors import SplatelierError
 from ...render.framing import Framing
 from ...render.settings import RenderSettings
-from ...settings import Settings
+from ...settings import Settings, typed
 from ...stylize.settings import StylizeSettings
 from .inputs import Input
-from .keys import BACKSLASHES, check_keys, listed, numbers, path_in, typed, within
+from .keys import BACKSLASHES, check_keys, listed, numbers, path_in, within
 from .outputs import Output
 
 FORMAT_VERSION = 1

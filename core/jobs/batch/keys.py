@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import SplatelierError
+from ...settings import typed
 
 BACKSLASHES = "write a path with / or in 'single quotes'"
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes", dict: "a table"}
 
 
 @contextmanager
@@ -31,14 +31,6 @@ def check_keys(table: dict[str, Any], known: Collection[str], homes: dict[str, s
         if key not in known:
             hint = f"it belongs {homes[key]}" if key in homes else f"did you mean {nearest(key, known)!r}?"
             raise SplatelierError(f"unknown key {key!r}: {hint}")
-
-
-def typed(key: str, value: Any, kind: type) -> Any:
-    if (type(value) is int and kind is float) or (type(value) is float and kind is int and value.is_integer()):
-        return kind(value)
-    if type(value) is not kind:
-        raise SplatelierError(f"{key} must be {_KINDS[kind]}, not {value!r}")
-    return value
 
 
 def listed(key: str, value: Any) -> list[Any]:
