@@ -72,7 +72,7 @@ if not TYPE_CHECKING:
         return [*__all__, "register", "unregister"]
 
 
-# The add-on's modules. Each has CLASSES, or register() and unregister(), or both.
+# The add-on's modules. Each has some of CLASSES, HANDLERS (by Blender's event), register() and unregister().
 _MODULES = (
     *("scene.properties", "scene.library", "scene.handlers", "scene.reactions"),
     *("operators.editing", "operators.engine", "operators.files", "operators.layers", "operators.render"),
@@ -93,6 +93,8 @@ def register() -> None:
     for module in _modules():
         for cls in getattr(module, "CLASSES", ()):
             bpy.utils.register_class(cls)
+        for event, handler in getattr(module, "HANDLERS", {}).items():
+            getattr(bpy.app.handlers, event).append(handler)
         if hasattr(module, "register"):
             module.register()
 
@@ -104,5 +106,7 @@ def unregister() -> None:
     for module in reversed(_modules()):
         if hasattr(module, "unregister"):
             module.unregister()
+        for event, handler in getattr(module, "HANDLERS", {}).items():
+            getattr(bpy.app.handlers, event).remove(handler)
         for cls in reversed(getattr(module, "CLASSES", ())):
             bpy.utils.unregister_class(cls)

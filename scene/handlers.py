@@ -100,7 +100,7 @@ def after_redo(*_: object) -> None:
     undo.after_step(bpy.ops.ed.redo)
 
 
-_HANDLERS = {
+HANDLERS = {
     "undo_pre": before_undo,
     "undo_post": after_undo,
     "redo_post": after_redo,
@@ -113,8 +113,6 @@ _HANDLERS = {
 
 
 def register() -> None:
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).append(handler)
     if hasattr(bpy.data, "objects"):
         _take_in_all()
     elif not bpy.app.background:  # Blender hides the open file while it enables an add-on
@@ -123,5 +121,3 @@ def register() -> None:
 
 def unregister() -> None:
     undo.cancel_timers()
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).remove(handler)

@@ -110,7 +110,7 @@ def _after_load(*_: object) -> None:
     resume_following(bpy.context)
 
 
-_HANDLERS = {
+HANDLERS = {
     "depsgraph_update_post": _after_update,
     "save_pre": _follow,
     "load_pre": _drop_restyles,
@@ -121,13 +121,6 @@ _HANDLERS = {
 }
 
 
-def register() -> None:
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).append(handler)
-
-
 def unregister() -> None:
     _drop_restyles()
     live_undo.cancel_stepping()
-    for event, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, event).remove(handler)
