@@ -28,5 +28,9 @@ def translation(offset: Array) -> Array:
     return matrix
 
 
+def without_translation(matrix: Array) -> Array:
+    return translation(-matrix[:3, 3]) @ matrix
+
+
 def describe(origin: Array) -> str:
     return ", ".join(f"{value:.12g}" for value in origin)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .harmonics import basis, transfer_matrix
-from .origin import translation
+from .origin import translation, without_translation
 from .renderers import with_renderer_moved
 from .rotations import from_matrices, rotated, to_matrices
 from .splats import Splats
@@ -24,9 +24,7 @@ def transformed(splats: Splats, matrix: Array) -> Splats:
     if not splats.origin.any():
         return with_renderer_moved(splats, _mapped(splats, matrix), matrix)
     origin = matrix[:3] @ [*splats.origin, 1]
-    return with_renderer_moved(
-        splats, _mapped(splats, translation(-matrix[:3, 3]) @ matrix).with_origin(origin), matrix
-    )
+    return with_renderer_moved(splats, _mapped(splats, without_translation(matrix)).with_origin(origin), matrix)
 
 
 def localized(splats: Splats, origin: Array) -> Splats:
@@ -108,9 +106,8 @@ def flip_axes(splats: Splats, signs: Any) -> Splats:
 def _shapes(splats: Splats, linear: Array) -> tuple[Array, Array]:
     stretches = np.linalg.svd(linear, compute_uv=False)
     if stretches[2] > (1 - 1e-5) * stretches[0]:
-        rotation = linear / np.cbrt(
-            np.linalg.det(linear)
-        )  # a Gaussian is its own point reflection, so a mirror is a turn
+        # A Gaussian is its own point reflection, so a mirror is a rotation.
+        rotation = linear / np.cbrt(np.linalg.det(linear))
         return splats.scales * np.float32(stretches[1]), rotated(splats.quats, from_matrices(rotation[None])[0])
 
     def decompose(start: int, stop: int) -> tuple[Array, Array]:

@@ -38,6 +38,7 @@ def add_cameras(
     context: bpy.types.Context, parent: bpy.types.Object, cameras: dict[str, Camera], size: float
 ) -> list[bpy.types.Object]:
     """In a collection of their own, as children of `parent`. `cameras` are in the coordinates of its file."""
+    to_local = -origin_of(parent)
     context.scene.collection.children.link(collection := bpy.data.collections.new(f"{parent.name} Cameras"))
     for name, camera in cameras.items():
         data = bpy.data.cameras.new(name)
@@ -45,10 +46,8 @@ def add_cameras(
         data.shift_x, data.shift_y = 0.5 - camera.cx / camera.width, (camera.cy - camera.height / 2) / camera.width
         data.display_size, data.clip_start, data.clip_end = size, size, 1e5 * size
         collection.objects.link(obj := bpy.data.objects.new(name, data))
-        obj.parent, obj.matrix_basis = (
-            parent,
-            Matrix(np.linalg.inv(camera.moved(-origin_of(parent)).view) @ FROM_OPENGL),
-        )
+        obj.parent = parent
+        obj.matrix_basis = Matrix(np.linalg.inv(camera.moved(to_local).view) @ FROM_OPENGL)
     return list(collection.objects)
 
 

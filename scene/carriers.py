@@ -11,7 +11,7 @@ import numpy as np
 from ..core.carrier import Carrier
 from ..core.harmonics import to_dc
 from ..core.joining import join
-from ..core.origin import translation
+from ..core.origin import without_translation
 from ..core.splats import Splats
 from ..core.support.arrays import Array
 from ..core.transform import transformed
@@ -92,7 +92,7 @@ def _children(mesh: bpy.types.Mesh, rows: Array) -> Splats:
 
 def turn_discs(users: list[bpy.types.Object], points: Array, matrix: Array) -> None:
     """The discs of some points, in each of the objects that share those."""
-    data, linear = users[0].data, translation(-matrix[:3, 3]) @ matrix  # discs keep offsets, not positions
+    data, linear = users[0].data, without_translation(matrix)  # discs keep offsets, not positions
     painted = [obj for obj in users if obj.splatelier.carrier]
     if not painted or np.allclose(linear, np.eye(4), rtol=0, atol=1e-6):
         return
