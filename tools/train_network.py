@@ -14,6 +14,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from optimizer import Optimizer
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from training_data import GramDistance, Pictures, Vgg, as_rows, gram, unit_features
@@ -30,28 +31,6 @@ CONTENT_WEIGHTS = (0.1, 0.6)  # at detail 0 and at detail 1
 LAYER_WEIGHTS = (0.15, 0.25, 0.3, 0.3)  # the deep layers hold the strokes
 COLOUR_WEIGHT, GRAIN_WEIGHT, OVERSHOOT_WEIGHT = 0.5, 0.1, 0.2
 DISTIL_STEPS = 1000
-
-
-class Optimizer:
-    """Muon for the kernels, AdamW for the rest."""
-
-    def __init__(self, module: nn.Module, rate: float) -> None:
-        kernels = [p for name, p in module.named_parameters() if name.endswith("kernel") and min(p.shape) > 3]
-        others = [p for p in module.parameters() if all(p is not kernel for kernel in kernels)]
-        self.parameters, self.rate = kernels + others, rate
-        self.parts = [
-            torch.optim.Muon(kernels, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
-        ]
-
-    def step(self, loss: Tensor, share_of_rate: float) -> None:
-        loss.backward()
-        finite = nn.utils.clip_grad_norm_(self.parameters, 1.0).isfinite()
-        for part in self.parts:
-            part.param_groups[0]["lr"] = self.rate * share_of_rate
-            if finite:
-                part.step()
-            part.zero_grad()
 
 
 def distil(network: CompactNetwork, vgg: Vgg, sources: list[Pictures]) -> None:
@@ -170,7 +149,8 @@ def save(network: CompactNetwork, step: int, folder: Path) -> None:
 
 def train(args: argparse.Namespace) -> None:
     network, vgg = CompactNetwork(), Vgg(args.vgg)
-    photos, paintings = Pictures(args.photos, paintings=False), Pictures(args.paintings, paintings=True)
+    photos = Pictures(args.photos.iterdir(), paintings=False)
+    paintings = Pictures(args.paintings.iterdir(), paintings=True)
     args.work.mkdir(parents=True, exist_ok=True)
     if not (args.work / "checkpoint.pt").exists():
         distil(network, vgg, [photos, paintings])

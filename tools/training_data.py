@@ -1,6 +1,7 @@
-"""Augmented crops, and the VGG16 features that the style network's losses compare."""
+"""Augmented crops, and the VGG16 features that our networks learn from."""
 
 import random
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ from torch import Tensor
 
 
 class Pictures:
-    """A folder of photos or paintings, held in memory."""
+    """Photos or paintings, held in memory."""
 
-    def __init__(self, folder: Path, paintings: bool) -> None:
-        self.images = [Image.open(path).convert("RGB") for path in sorted(folder.iterdir())]
+    def __init__(self, files: Iterable[Path], paintings: bool) -> None:
+        self.images = [Image.open(path).convert("RGB") for path in sorted(files)]
         self.paintings = paintings
         # Museum collections lean to dark, smooth oils; users bring vivid pictures with bold marks.
         self.weights = [_liveliness(image) if paintings else 1.0 for image in self.images]
@@ -52,11 +53,12 @@ def _recolour(picture: Tensor) -> Tensor:
 
 
 class Vgg:
-    """relu1_1 to relu4_1 of `timm/vgg16.tv_in1k`, in bfloat16."""
+    """Some layers of `timm/vgg16.tv_in1k` in bfloat16: by default relu1_1, relu2_1, relu3_1 and relu4_1."""
 
-    LAYERS, POOLED, KEPT = (0, 2, 5, 7, 10, 12, 14, 17), (5, 10, 17), (0, 5, 10, 17)
+    LAYERS, POOLED = (0, 2, 5, 7, 10, 12, 14, 17), (5, 10, 17)
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, kept: tuple[int, ...] = (0, 5, 10, 17)) -> None:
+        self.kept = kept
         self.state = {name: value.bfloat16() for name, value in load_file(path).items()}
         for index in self.LAYERS:
             name = f"features.{index}.weight"
@@ -68,7 +70,7 @@ class Vgg:
         for index in self.LAYERS:
             weight, bias = (self.state[f"features.{index}.{part}"] for part in ("weight", "bias"))
             x = F.conv2d(F.max_pool2d(x, 2) if index in self.POOLED else x, weight, bias, padding=1).relu_()
-            if index in self.KEPT:
+            if index in self.kept:
                 found.append(x)
         return found
 
