@@ -7,11 +7,23 @@ import numpy as np
 
 from .harmonics import to_dc
 from .renderers import WEIGHTED_SUM, as_sorted, renderer_of
+from .rotations import slerp
 from .splats import Splats
 from .support.arrays import Array
 from .support.fingerprint import fingerprint
 
 FULL_WEIGHT = 1 - 1e-6  # above it paint counts as full, as in the Mix modifier, which allows for rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Paint:
+    """What a layer holds for each point of a carrier.
+
+    Refined paint has `shapes`, laid out as the carrier's children but with the parents' own scales and rotations too.
+    """
+
+    colours: Array  # (carrier points, 3), sRGB
+    shapes: Splats | None = None
 
 
 @dataclass(frozen=True)
@@ -36,49 +48,76 @@ class Carrier:
         shapes = () if self.children is None else (self.children.means, self.children.opacities, self.children.dc)
         return fingerprint(self.parents, *shapes)
 
-    def painted(self, original: Splats, colours: Array, sheen: float = 0.0, mask: Array | None = None) -> Splats:
+    @cached_property
+    def is_disc(self) -> Array:
+        return np.diff(self.parents, prepend=-1) == 0
+
+    def shapes(self, original: Splats) -> Splats:
+        """The shapes of paint that is not refined; see `Paint`."""
+        parents = original.bare()[self.parents]
+        if self.children is None:
+            return replace(parents, means=np.zeros_like(parents.means), opacities=np.ones_like(parents.opacities))
+        is_disc = self.is_disc[:, None]
+        return replace(
+            self.children,
+            scales=np.where(is_disc, self.children.scales, parents.scales),
+            quats=np.where(is_disc, self.children.quats, parents.quats),
+            dc=np.where(is_disc, self.children.dc, parents.dc),
+        )
+
+    def painted(self, original: Splats, paint: Paint, sheen: float = 0.0, mask: Array | None = None) -> Splats:
         """What the Mix modifier gives for one layer at full strength. `sheen` is the share of harmonics kept.
 
-        `colours` is (carrier points, 3), and `mask` is float32 (splats,) in 0..1. With w the mask at a point's parent:
+        `mask` is float32 (splats,) in 0..1. With w the mask at a point's parent:
 
             colour = lerp(unpainted colour, paint, w)         harmonics = lerp(1, sheen, w) * the parent's
+            shape = lerp(the carrier's, the paint's, w), for place, scale, rotation and own opacity
             a disc's opacity = min(2 w, 1) * its own          a parent's = lerp(1, its share, max(2 w - 1, 0)) * its own
 
         So the discs are whole before the wide splats begin to fade, and no holes open.
         """
         original = original if renderer_of(original) == WEIGHTED_SUM else as_sorted(original)
         if mask is not None:
-            return self._masked(original, to_dc(colours), sheen, mask)
+            return self._masked(original, paint, sheen, mask)
         faded = replace(original, harmonics=original.harmonics * np.float32(sheen) if sheen else original.harmonics[:0])
-        if self.children is None:
-            return replace(faded, dc=to_dc(colours))
-        rows = np.flatnonzero(self.children.opacities > 0)
-        return self._coated(faded, self.children[rows], rows, to_dc(colours.take(rows, axis=0)))
+        if (shapes := self.children if paint.shapes is None else paint.shapes) is None:
+            return replace(faded, dc=to_dc(paint.colours))
+        rows = np.flatnonzero(shapes.opacities > 0)
+        children = replace(shapes[rows], dc=to_dc(paint.colours.take(rows, axis=0)))
+        return self._coated(faded, children, rows, has_every_shape=paint.shapes is not None)
 
-    def _masked(self, original: Splats, paint: Array, sheen: float, mask: Array) -> Splats:
+    def _masked(self, original: Splats, paint: Paint, sheen: float, mask: Array) -> Splats:
         faded = replace(original, harmonics=original.harmonics * _lerp(1, sheen, mask)[:, None])
-        if self.children is None:
-            return replace(faded, dc=_lerp(faded.dc, paint, mask[:, None]))
-        weights, is_disc, full = mask[self.parents], self._is_disc(), self.children.opacities
-        opacities = np.where(is_disc, _lerp(0, full, 2 * weights), _lerp(1, full, 2 * weights - 1))
-        dc = _lerp(np.where(is_disc[:, None], self.children.dc, faded.dc[self.parents]), paint, weights[:, None])
-        rows = np.flatnonzero(np.where(is_disc, weights > 0, (full > 0) | (weights <= FULL_WEIGHT)))
-        return self._coated(faded, replace(self.children, opacities=opacities)[rows], rows, dc[rows])
+        weights, shapes = mask[self.parents], self.shapes(original)
+        if paint.shapes is not None:
+            shapes = _blended(shapes, paint.shapes, weights)
+        full, dc = shapes.opacities, _lerp(shapes.dc, to_dc(paint.colours), weights[:, None])
+        opacities = np.where(self.is_disc, _lerp(0, full, 2 * weights), _lerp(1, full, 2 * weights - 1))
+        rows = np.flatnonzero(np.where(self.is_disc, weights > 0, (full > 0) | (weights <= FULL_WEIGHT)))
+        return self._coated(faded, replace(shapes, opacities=opacities, dc=dc)[rows], rows, has_every_shape=True)
 
-    def _is_disc(self) -> Array:
-        return np.diff(self.parents, prepend=-1) == 0
-
-    def _coated(self, original: Splats, children: Splats, rows: Array, dc: Array) -> Splats:
-        """The carrier's `rows` as splats. `children` and `dc` hold those rows alone."""
-        inherited, is_disc = original[self.parents[rows]], self._is_disc()[rows, None]
+    def _coated(self, original: Splats, children: Splats, rows: Array, has_every_shape: bool) -> Splats:
+        """The carrier's `rows` as splats. `children` holds those rows alone."""
+        inherited, is_disc = original[self.parents[rows]], self.is_disc[rows]
+        has_shape = is_disc[:, None] | has_every_shape
         return replace(
             inherited,
             means=inherited.means + children.means,
-            scales=np.where(is_disc, children.scales, inherited.scales),
-            quats=np.where(is_disc, children.quats, inherited.quats),
-            opacities=np.where(is_disc[:, 0], children.opacities, children.opacities * inherited.opacities),
-            dc=dc,
+            scales=np.where(has_shape, children.scales, inherited.scales),
+            quats=np.where(has_shape, children.quats, inherited.quats),
+            opacities=np.where(is_disc, children.opacities, np.minimum(children.opacities * inherited.opacities, 1)),
+            dc=children.dc,
         )
+
+
+def _blended(start: Splats, end: Splats, weights: Array) -> Splats:
+    return replace(
+        start,
+        means=_lerp(start.means, end.means, weights[:, None]),
+        scales=_lerp(start.scales, end.scales, weights[:, None]),
+        quats=slerp(start.quats, end.quats, weights),
+        opacities=_lerp(start.opacities, end.opacities, weights),
+    )
 
 
 def _lerp(start: Array | float, end: Array | float, weight: Array) -> Array:

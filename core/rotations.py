@@ -46,3 +46,11 @@ def rotated(quats: Array, rotation: Array) -> Array:
     """Each of `quats` followed by the one quaternion `rotation`."""
     w, x, y, z = rotation
     return quats @ floats([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
+
+
+def slerp(start: Array, end: Array, shares: Array) -> Array:
+    """The shorter way round, and exactly `start` at a share of 0."""
+    cosines = np.einsum("ni,ni->n", start, end)
+    turns = np.arccos(np.abs(cosines).clip(max=1)) / np.pi
+    first, second = (part * np.sinc(part * turns) / np.sinc(turns) for part in (1 - shares, shares))
+    return floats(first[:, None] * start + np.copysign(second, cosines)[:, None] * end)

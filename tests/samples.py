@@ -38,6 +38,13 @@ def ball(count=3000, degree=0):
     return replace(splats, harmonics=random_splats(count, degree).harmonics * np.float32(0.3))
 
 
+def wall(side=150):
+    """A plain grey square of wide splats across Z."""
+    x, y = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j].reshape(2, -1)
+    shade = 0.5 + 0.01 * np.sin(5 * x + 3 * y)[:, None]
+    return Splats.plain(np.column_stack([x, y, 0 * x]), np.array([5, 5, 0.1]) / side, (1, 0, 0, 0), 0.7, shade)
+
+
 def weighted(splats, weight="linear"):
     """As a weighted-sum model, with weights that change with the view."""
     factors = np.random.default_rng(3).normal(0, 0.3, (16, len(splats)))

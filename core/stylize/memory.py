@@ -1,6 +1,7 @@
 """Refusing a job that cannot fit, before it starts."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..errors import SplatelierError
@@ -10,7 +11,7 @@ from .settings import StylizeSettings
 
 # Peak bytes, fitted to the runs in docs/performance.md.
 _FIXED, _PER_SPLAT, _PER_DISC = 400e6, 350, 250
-_PER_NODE_FOR_LI = 700
+_PER_NODE_FOR_LI, _PER_REFINED_POINT = 700, 300
 # Tried in turn, the least harmful first.
 _SAVINGS: list[dict[str, Any]] = [
     {"samples": -1},
@@ -21,23 +22,26 @@ _SAVINGS: list[dict[str, Any]] = [
 ]
 
 
-def needed_bytes(splats: int, settings: StylizeSettings) -> float:
+def needed_bytes(splats: int, settings: StylizeSettings, has_views: bool = False) -> float:
     preset = PRESETS[settings.preset]
     nodes = settings.node_count(splats) / (settings.brush_size**2 if preset.uses_brush_size else 1)
     per_node = preset.bytes_per_node + _PER_NODE_FOR_LI * bool(settings.network)
-    return _FIXED + _PER_SPLAT * splats + _PER_DISC * settings.disc_count(splats) + per_node * nodes
+    discs = settings.disc_count(splats, has_views)
+    refining = settings.refine * _PER_REFINED_POINT * (splats + discs)
+    return _FIXED + _PER_SPLAT * splats + _PER_DISC * discs + per_node * nodes + refining
 
 
-def check_memory(splats: int, settings: StylizeSettings) -> None:
-    free, needed = available_memory(), needed_bytes(splats, settings)
+def check_memory(splats: int, settings: StylizeSettings, has_views: bool = False) -> None:
+    needs = partial(needed_bytes, splats, has_views=has_views)
+    free, needed = available_memory(), needs(settings)
     if needed <= free:
         return
     problem = f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free"
     lighter = replace(settings, preset=DEFAULT_PRESET)
     for change in _SAVINGS:
-        if needed_bytes(splats, tried := replace(lighter, **change)) < needed_bytes(splats, lighter):
+        if needs(tried := replace(lighter, **change)) < needs(lighter):
             lighter = tried
-        if needed_bytes(splats, lighter) <= free:
+        if needs(lighter) <= free:
             changed = [
                 (spec.label, getattr(lighter, name))
                 for name, _, spec in lighter.specs()

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,8 @@ from numpy.typing import ArrayLike
 from PIL.Image import Image
 
 from ..axes import up_axis
-from ..carrier import Carrier
+from ..camera import Camera
+from ..carrier import Carrier, Paint
 from ..errors import SplatelierError
 from ..splats import Splats
 from ..support.arrays import Array
@@ -19,14 +21,17 @@ from ..support.fingerprint import fingerprint
 from ..support.progress import Progress, part, silent
 from .memory import check_memory
 from .presets import PRESETS
-from .recipe import Recipe
+from .recipe import Recipe, check_refinable
 from .settings import AUTOMATIC, StylizeSettings
 from .style_picture import as_style
 from .surface import Surface, SurfaceBuilder, SurfaceParams
+from .views.named import read_views, usable_views, views_key
 
 if TYPE_CHECKING:
     from .canvas import Canvas
     from .networks.painter import Painter
+    from .refine.refinement import Refinement
+    from .views.survey import Survey
 
 Style = Path | str | Image | Array  # see `as_style`
 # An LRU cache beside the canvas in use. A million nodes hold 120 MB of the compact network's features alone.
@@ -34,30 +39,59 @@ _MAX_CANVASES, _MAX_CACHED_NODES = 3, 1_000_000
 
 
 class Easel:
-    """Caches one splat's surface builder, and its canvases for the last few settings, until it is given another."""
+    """Caches one splat's views, surface builder and last few canvases, until it is given another."""
 
     def __init__(self) -> None:
-        self._key: object = None
+        self._splat_key: object = None
+        self._carrier_key: object = None
         self._builder: SurfaceBuilder | None = None
         self._canvases: dict[object, Canvas] = {}
+        self._automatic_views: list[Camera] = []
+        self._survey: tuple[str, Survey] | None = None
 
-    def paint(self, splats: Splats, recipe: Recipe, progress: Progress = silent) -> tuple[Carrier, Array]:
-        """The carrier, and one sRGB colour for each of its points."""
-        settings = recipe.settings
-        self._validate_cache(splats, settings)
-        if (canvas := self._canvases.pop(key := settings.for_canvas(), None)) is None:
-            canvas = self._new_canvas(splats, settings, part(progress, 0, 0.85))
-            progress = part(progress, 0.85, 1)
-        self._canvases[key] = canvas
-        assert self._builder
-        return self._builder.carrier, canvas.paint(recipe, progress)
+    def views(self, splats: Splats, settings: StylizeSettings, progress: Progress = silent) -> list[Camera] | None:
+        """Those that the settings name or, to refine, imply. In the coordinates of the means."""
+        if not (settings.views or settings.refine):
+            return None
+        self._validate_splat(splats)
+        if settings.views:
+            return usable_views(read_views(Path(settings.views), progress), splats)
+        if not self._automatic_views:
+            from .views.automatic import find_views
 
-    def surface(self, splats: Splats, settings: StylizeSettings, progress: Progress = silent) -> Surface:
-        self._validate_cache(splats, settings)
-        check_memory(len(splats), settings)
+            self._automatic_views = find_views(splats, progress)
+        return self._automatic_views
+
+    def paint(self, splats: Splats, recipe: Recipe, progress: Progress = silent) -> tuple[Carrier, Paint]:
+        """Refined, if the recipe's settings say so."""
+        if not recipe.settings.refine:
+            return self._stylized(splats, recipe, progress)
+        check_refinable(splats)
+        carrier, paint = self._stylized(splats, recipe, part(progress, 0, 0.2))
+        refinement = self.refinement(splats, carrier, paint, recipe)
+        refinement.run(part(progress, 0.2, 1))
+        return carrier, refinement.paint()
+
+    def refinement(
+        self, splats: Splats, carrier: Carrier, paint: Paint, recipe: Recipe, effort_so_far: float = 0
+    ) -> "Refinement":
+        """Ready to take any paint further, for the recipe's views."""
+        from .refine.refinement import Refinement
+
+        self._validate_splat(splats)
+        views = recipe.views or self.views(splats, replace(recipe.settings, refine=True))
+        assert views
+        return Refinement(splats, carrier, paint, recipe, self._surveyed(splats, views, silent), effort_so_far)
+
+    def surface(
+        self, splats: Splats, settings: StylizeSettings, progress: Progress = silent, views: list[Camera] | None = None
+    ) -> Surface:
+        self._validate_cache(splats, settings, views)
+        check_memory(len(splats), settings, bool(views))
         if self._builder is None:
-            budget = settings.disc_count(len(splats))
-            self._builder = PRESETS[settings.preset].builder(splats, budget, part(progress, 0, 0.6))
+            budget = settings.disc_count(len(splats), bool(views))
+            sizes = self._surveyed(splats, views, part(progress, 0, 0.1)).pixel_sizes if views and budget else None
+            self._builder = PRESETS[settings.preset].builder(splats, budget, sizes, part(progress, 0.1, 0.6))
         params = SurfaceParams(
             node_count=settings.node_count,
             is_automatic=settings.samples == AUTOMATIC,
@@ -67,28 +101,51 @@ class Easel:
         )
         return self._builder.build(params, part(progress, 0.6, 1))
 
-    def _validate_cache(self, splats: Splats, settings: StylizeSettings) -> None:
-        """Drop the caches if the splat, or anything that shapes its carrier, has changed."""
+    def _stylized(self, splats: Splats, recipe: Recipe, progress: Progress) -> tuple[Carrier, Paint]:
+        self._validate_cache(splats, recipe.settings, recipe.views)
+        if (canvas := self._canvases.pop(key := recipe.settings.for_canvas(), None)) is None:
+            canvas = self._new_canvas(splats, recipe, part(progress, 0, 0.85))
+            progress = part(progress, 0.85, 1)
+        self._canvases[key] = canvas
+        assert self._builder
+        return self._builder.carrier, Paint(canvas.paint(recipe, progress))
+
+    def _surveyed(self, splats: Splats, views: list[Camera], progress: Progress) -> "Survey":
+        from .views.survey import Survey
+
+        if self._survey is None or self._survey[0] != views_key(views):
+            self._survey = views_key(views), Survey(splats, views, progress)
+        return self._survey[1]
+
+    def _validate_splat(self, splats: Splats) -> None:
+        """Drop the caches if the splat has changed."""
         if len(splats) == 0:
             raise SplatelierError("The splat is empty: there is nothing to paint")
         shape = fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc)
-        if (key := (shape, settings.preset, settings.disc_count(len(splats)), up_axis(splats))) != self._key:
-            self._key, self._builder, self._canvases = None, None, {}
+        if (key := (shape, up_axis(splats), splats.antialiased)) != self._splat_key:
+            self._splat_key, self._carrier_key, self._automatic_views, self._survey = None, None, [], None
             if not splats.finite_rows().all():
                 raise SplatelierError("Some of the splat's values are NaN or infinite")
-            self._key = key
+            self._splat_key = key
 
-    def _new_canvas(self, splats: Splats, settings: StylizeSettings, progress: Progress) -> "Canvas":
+    def _validate_cache(self, splats: Splats, settings: StylizeSettings, views: list[Camera] | None) -> None:
+        """And the builder and canvases, if anything that shapes the carrier has."""
+        self._validate_splat(splats)
+        budget = settings.disc_count(len(splats), bool(views))
+        if (key := (settings.preset, budget, budget and views and views_key(views))) != self._carrier_key:
+            self._carrier_key, self._builder, self._canvases = key, None, {}
+
+    def _new_canvas(self, splats: Splats, recipe: Recipe, progress: Progress) -> "Canvas":
         while len(self._canvases) > _MAX_CANVASES or sum(map(len, self._canvases.values())) > _MAX_CACHED_NODES:
             del self._canvases[next(iter(self._canvases))]
-        painter = _load_painter(settings)
+        painter = _load_painter(recipe.settings)
 
         def report(fraction: float, message: str) -> None:
             if painter.done():
                 painter.result()  # an absent device ends the job now
             progress(0.85 * fraction, message)
 
-        surface, loaded = self.surface(splats, settings, report), painter.result()
+        surface, loaded = self.surface(splats, recipe.settings, report, recipe.views), painter.result()
         from .canvas import Canvas
 
         return Canvas(surface, loaded, part(progress, 0.85, 1))
@@ -117,13 +174,14 @@ def stylize(
     *,
     weights: ArrayLike | None = None,
     mask: ArrayLike | None = None,
+    views: Sequence[Camera] | None = None,
     easel: Easel | None = None,
 ) -> Splats:
     """The splats painted in a style, or in a blend of several with one of `weights` for each.
 
     `mask` has one value from 0 to 1, or a bool, for each splat, and acts as a layer's mask does in Blender: the paint
     fades in with it, and the style's statistics are matched on the masked part. If it is all zero, the result is
-    `splats` itself. Pass one `easel` to many calls to prepare only once.
+    `splats` itself. `views` take the place of the settings' own. Pass one `easel` to many calls to prepare only once.
     """
     styles = [style] if isinstance(style, Path | str | Image | np.ndarray) else style
     if not (pictures := list(map(as_style, styles))):
@@ -137,8 +195,10 @@ def stylize(
     recipe = Recipe(pictures, given.tolist(), settings or StylizeSettings(), values)
     if values is not None and len(values) and not values.any():
         return splats
-    carrier, colours = (easel or Easel()).paint(splats, recipe, progress)
-    return carrier.painted(splats, colours, recipe.settings.sheen, values)
+    easel = easel or Easel()
+    own = easel.views(splats, recipe.settings, part(progress, 0, 0)) if views is None else usable_views(views, splats)
+    carrier, paint = easel.paint(splats, replace(recipe, views=own), progress)
+    return carrier.painted(splats, paint, recipe.settings.sheen, values)
 
 
 def _numbers(values: ArrayLike, requirement: str) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..splats import Splats
+from ..support.arrays import Array
 from ..support.progress import Progress
 
 if TYPE_CHECKING:
@@ -16,7 +17,8 @@ MAX_AUTOMATIC_DISCS = 1_500_000  # with as many nodes, 1.7 GB by the figures in 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
     help: str
-    builder: "Callable[[Splats, int, Progress], SurfaceBuilder]"  # from the splats, and the most discs that it may add
+    # From the splats, the most discs that it may add, and the views' `pixel_sizes` if there are any.
+    builder: "Callable[[Splats, int, Array | None, Progress], SurfaceBuilder]"
     automatic_nodes: Callable[[int], int]  # from the number of splats, at brush size 1
     bytes_per_node: int  # at the peak; fitted as memory.py's figures are
     has_coat: bool
@@ -24,13 +26,18 @@ class Preset:
     uses_seed: bool  # likewise
 
 
-def _brush_builder(splats: Splats, budget: int, progress: Progress) -> "SurfaceBuilder":
+def automatic_nodes(splats: int) -> int:
+    """The automatic budget, so that the graph and the coat share their surfels; and at least a 64 x 64 picture."""
+    return min(max(2 * splats, 4096), MAX_AUTOMATIC_DISCS)
+
+
+def _brush_builder(splats: Splats, budget: int, pixel_sizes: Array | None, progress: Progress) -> "SurfaceBuilder":
     from .brush.builder import BrushBuilder
 
-    return BrushBuilder(splats, budget, progress)
+    return BrushBuilder(splats, budget, pixel_sizes, progress)
 
 
-def _paper_builder(splats: Splats, budget: int, progress: Progress) -> "SurfaceBuilder":
+def _paper_builder(splats: Splats, budget: int, pixel_sizes: Array | None, progress: Progress) -> "SurfaceBuilder":
     from .paper.builder import PaperBuilder
 
     return PaperBuilder(splats)
@@ -41,8 +48,7 @@ PRESETS = {
     "brush": Preset(
         help="Evenly spaced nodes and a coat of small splats, for crisp strokes",
         builder=_brush_builder,
-        # The automatic budget, so that the graph and the coat share their surfels; and at least a 64 x 64 picture.
-        automatic_nodes=lambda splats: min(max(2 * splats, 4096), MAX_AUTOMATIC_DISCS),
+        automatic_nodes=automatic_nodes,
         bytes_per_node=900,
         has_coat=True,
         uses_brush_size=True,

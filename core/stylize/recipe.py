@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..camera import Camera
 from ..errors import SplatelierError
+from ..renderers import WEIGHTED_SUM, renderer_of
+from ..splats import Splats
 from ..support.arrays import Array
 from .settings import StylizeSettings
 
@@ -13,9 +16,15 @@ class Recipe:
     weights: list[float]
     settings: StylizeSettings
     mask: Array | None = None  # per splat, 0..1: the part whose statistics are matched to the style's
+    views: list[Camera] | None = None  # those that the coat follows, in the coordinates of the splat's means
 
     def __post_init__(self) -> None:
         if len(self.weights) != len(self.pictures):
             raise SplatelierError(f"There are {len(self.pictures)} style pictures but {len(self.weights)} weights")
         if not (all(0 <= weight < 1e30 for weight in self.weights) and sum(self.weights) > 0):
             raise SplatelierError("The styles' weights must be positive numbers, or zero for some but not all")
+
+
+def check_refinable(splats: Splats) -> None:
+    if renderer_of(splats) == WEIGHTED_SUM:
+        raise SplatelierError("Refine draws splats sorted, and this one is a weighted sum: convert it to sorted first")

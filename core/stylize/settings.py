@@ -1,11 +1,26 @@
 """What a user can choose about a stylization."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..settings import Settings, setting
+from ..settings import Settings, like, setting
 from .presets import DEFAULT_PRESET, MAX_AUTOMATIC_DISCS, PRESETS
 
 AUTOMATIC = -1
+MIN_EFFORT, MAX_EFFORT = 0.01, 100
+
+
+@dataclass(frozen=True)
+class RefineSettings(Settings):
+    effort: float = setting(
+        1.0, "Effort", "How long Refine works; 2 takes twice as long", limits=(MIN_EFFORT, MAX_EFFORT)
+    )
+    views: str = setting(
+        "",
+        "Views",
+        "Where the splat will be seen from: a capture, or a JSON list of {eye, target, up, fov}. "
+        "Without it, all around an object, or inside a room",
+        subtype="FILE_PATH",
+    )
 
 
 @dataclass(frozen=True)
@@ -32,7 +47,7 @@ class StylizeSettings(Settings):
         AUTOMATIC,
         "Splat Budget",
         "How many splats may be added to hold crisp strokes. 0 keeps the geometry as it is; "
-        "-1 is twice the splat's own count, up to 1.5 million",
+        "-1 is twice the splat's own count, up to 1.5 million, and as many more as views need, up to 1.5 million again",
         limits=(AUTOMATIC, 30_000_000),
     )
     filter_percentile: float = setting(
@@ -71,15 +86,24 @@ class StylizeSettings(Settings):
         "A folder with Li et al.'s vgg_r41.pth, dec_r41.pth and r41.pth, to use instead of the built-in network",
         subtype="DIR_PATH",
     )
+    refine: bool = setting(False, "Refine", "Go on to the finished painting, which takes about a minute")
+    effort: float = like(RefineSettings, "effort")
+    views: str = like(RefineSettings, "views")
 
     # Those that shape the carrier belong to the object, not to one layer.
     OF_CARRIER = ("preset", "budget")
+    OF_REFINE = ("refine", "effort", "views")
 
-    def disc_count(self, splats: int) -> int:
+    def instant(self) -> "StylizeSettings":
+        """Without what belongs to Refine."""
+        return replace(self, **{name: getattr(StylizeSettings, name) for name in self.OF_REFINE})
+
+    def disc_count(self, splats: int, has_views: bool = False) -> int:
         """The most splats that may be added."""
         if not PRESETS[self.preset].has_coat:
             return 0
-        return min(2 * splats, MAX_AUTOMATIC_DISCS) if self.budget == AUTOMATIC else self.budget
+        automatic = min(2 * splats, MAX_AUTOMATIC_DISCS) + has_views * MAX_AUTOMATIC_DISCS
+        return automatic if self.budget == AUTOMATIC else self.budget
 
     def node_count(self, splats: int) -> int:
         """About how many nodes the graph has at brush size 1."""

@@ -74,7 +74,7 @@ def update_row(
     step[PARAM_OPACITY] += learning_rates[PARAM_OPACITY] * (_NEAR_DECAY * (1 - grad_scale) + opacity_decay)
     if params[i, PARAM_DAMPING] > 0:
         _damp_shape(params, i, learning_rates[PARAM_SCALE], step)
-    _apply_step(params, i, step)
+    apply_step(params, i, step)
     if len(noise) and params[i, PARAM_OPACITY] < 0.1:  # above it, the gate is under 1e-4
         _add_noise(params, i, noise)
 
@@ -120,7 +120,7 @@ def _exp_minus(step: float) -> float:
 
 
 @inlined
-def _apply_step(params: Array, i: int, step: Array) -> None:
+def apply_step(params: Array, i: int, step: Array) -> None:
     """params -= step, where the step is in log scales and opacity's logit; then the quaternion is normalised."""
     for k in range(PARAM_SCALE, PARAM_QUAT):
         step[k] = params[i, k] - maximum(params[i, k] * _exp_minus(step[k]), 1e-12)

@@ -38,7 +38,7 @@ class ViewGradients(NamedTuple):
 
 
 @inlined
-def _vector(params: Array, i: int, first: int) -> Vector3:
+def vector_of(params: Array, i: int, first: int) -> Vector3:
     return params[i, first], params[i, first + 1], params[i, first + 2]
 
 
@@ -70,12 +70,12 @@ def project_row(
     params: Array, i: int, camera: CameraParams, weighting: DepthWeighting, terms: Array, projected: Array
 ) -> bool:
     """Fill `projected[i]` as `splat_weight` and `project_splat` would. `terms` is scratch space, (SH_TERMS,)."""
-    mean, opacity = _vector(params, i, PARAM_MEAN), np.float64(params[i, PARAM_OPACITY])
+    mean, opacity = vector_of(params, i, PARAM_MEAN), np.float64(params[i, PARAM_OPACITY])
     if weighting.kind:
         _fill_basis(view_direction(mean, camera), terms)
         factor, (weight, falloff) = 1 + _evaluate_sh(params, i, 3, terms), depth_weight(mean, camera, weighting)
         opacity, projected[i, PROJ_FACTOR], projected[i, PROJ_FALLOFF] = opacity * factor * weight, factor, falloff
-    if not project_shape(mean, _vector(params, i, PARAM_SCALE), quat_of(params, i), opacity, camera, projected, i):
+    if not project_shape(mean, vector_of(params, i, PARAM_SCALE), quat_of(params, i), opacity, camera, projected, i):
         return False
     if not weighting.kind:
         _fill_basis(view_direction(mean, camera), terms)
@@ -94,12 +94,12 @@ def row_gradient(params: Array, i: int, view: ViewGradients, terms: Array, gradi
     is_weighted, grad_log_opacity = params.shape[1] > PARAM_WEIGHT_SH, grads[i, PROJ_OPACITY]
     # d(log depth weight)/dz = -falloff / z
     by_weight = grad_log_opacity * projected[i, PROJ_FALLOFF] / projected[i, PROJ_DEPTH] if is_weighted else 0
-    _shape_gradient(params, i, camera, grads, grads[i, PROJ_DEPTH] - by_weight, gradient)
+    shape_gradient(params, i, camera, grads, i, grads[i, PROJ_DEPTH] - by_weight, gradient)
     # d(log opacity)/d(logit) = 1 - opacity
     gradient[PARAM_OPACITY] = grad_log_opacity * (np.float32(1) - params[i, PARAM_OPACITY])
     for k in range(4):
         gradient[PARAM_PLANE + k] = grads[i, PROJ_NORMAL + k]
-    direction = view_direction(_vector(params, i, PARAM_MEAN), camera)
+    direction = view_direction(vector_of(params, i, PARAM_MEAN), camera)
     _fill_basis(direction, terms)
     # dL/d(sh[c, k]) = Y_k dL/dc, unless the colour was clamped at 0; and dL/df = dL/d(log opacity) / f
     red = grads[i, PROJ_COLOUR] * np.float32(projected[i, PROJ_COLOUR] > 0)
@@ -143,20 +143,20 @@ def _combine(a: float, first: Any, b: float, second: Any) -> Vector3:
 
 
 @inlined
-def _shape_gradient(
-    params: Array, i: int, camera: CameraParams, grads: Array, grad_depth: float, gradient: Array
+def shape_gradient(
+    params: Array, i: int, camera: CameraParams, grads: Array, row: int, grad_depth: float, gradient: Array
 ) -> None:
-    """Of the mean, the log scales and the quaternion.
+    """Of the mean, the log scales and the quaternion, from `grads[row]`.
 
     Sigma2D = sum_k m_k m_k^T, where m_k = J W a_k, and a_k is the splat's kth axis: column k of R S.
     """
     right, down, forward, fx, fy = camera.right, camera.down, camera.forward, camera.fx, camera.fy
-    _, inverse_z, u, v, clamped_u, clamped_v = project_mean(_vector(params, i, PARAM_MEAN), camera)
+    _, inverse_z, u, v, clamped_u, clamped_v = project_mean(vector_of(params, i, PARAM_MEAN), camera)
     jacobian_u = _combine(fx * inverse_z, right, -clamped_u * inverse_z, forward)  # the two rows of J W
     jacobian_v = _combine(fy * inverse_z, down, -clamped_v * inverse_z, forward)
     w, qx, qy, qz = quat_of(params, i)
     m = quat_to_matrix(w, qx, qy, qz)
-    xx, xy, yy = grads[i, PROJ_CONIC], grads[i, PROJ_CONIC + 1], grads[i, PROJ_CONIC + 2]
+    xx, xy, yy = grads[row, PROJ_CONIC], grads[row, PROJ_CONIC + 1], grads[row, PROJ_CONIC + 2]
     grad_log_size = grad_clamped_u = grad_clamped_v = tx = ty = tz = 0.0
     for index, axis in enumerate(((m[0], m[3], m[6]), (m[1], m[4], m[7]), (m[2], m[5], m[8]))):
         scale = params[i, PARAM_SCALE + index]
@@ -177,8 +177,8 @@ def _shape_gradient(
     gradient[PARAM_QUAT + 2] = 2 * (ty * w + tz * qx - tx * qz)
     gradient[PARAM_QUAT + 3] = 2 * (tz * w + tx * qy - ty * qx)
     # u = fx x / z, so du/dx = fx / z and du/dz = -u / z; then dL/dmean = W^T dL/d(x, y, z)
-    grad_u = grads[i, PROJ_U] + grad_clamped_u * (clamped_u == u)
-    grad_v = grads[i, PROJ_V] + grad_clamped_v * (clamped_v == v)
+    grad_u = grads[row, PROJ_U] + grad_clamped_u * (clamped_u == u)
+    grad_v = grads[row, PROJ_V] + grad_clamped_v * (clamped_v == v)
     lateral = _combine(grad_u * fx * inverse_z, right, grad_v * fy * inverse_z, down)
     grad_depth -= (grad_u * u + grad_v * v + grad_log_size) * inverse_z
     gradient[PARAM_MEAN], gradient[PARAM_MEAN + 1], gradient[PARAM_MEAN + 2] = _combine(

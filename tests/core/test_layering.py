@@ -46,7 +46,7 @@ GRAPH = {
     "core/jobs/batch": {"core/jobs/engine", "core/jobs", "core/stylize", "core/render", "core/formats"},
     "core/jobs/engine": {"core/jobs", "core/stylize", "core/analysis", "core/train", "core/render", "core/points"},
     "core/jobs": set(),
-    "core/stylize": {"core/render", "core/points"},
+    "core/stylize": {"core/train", "core/render", "core/captures", "core/points"},
     "core/analysis": {"core/train", "core/prediction", "core/render", "core/captures", "core/points"},
     "core/train": {"core/prediction", "core/render", "core/captures", "core/formats", "core/points"},
     "core/prediction": {"core/captures", "core/formats", "core/points"},

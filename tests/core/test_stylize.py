@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from samples import assert_same, ball, psnr, random_splats, stripes
+from samples import assert_same, ball, psnr, random_splats, stripes, wall
 
 from splatelier.core.camera import Camera
 from splatelier.core.errors import SplatelierError
@@ -25,13 +25,6 @@ from splatelier.core.transform import transformed
 STYLE = np.asarray(stripes().convert("RGBA"))
 FRONT = Camera.look_at((0, 0, -3), (0, 0, 0), (0, -1, 0), 30, 200, 200)
 ABSENT = [name for name, there in (("cuda", torch.cuda), ("mps", torch.backends.mps)) if not there.is_available()]
-
-
-def wall(side=150):
-    """A plain grey square of wide splats across Z."""
-    x, y = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j].reshape(2, -1)
-    shade = 0.5 + 0.01 * np.sin(5 * x + 3 * y)[:, None]
-    return Splats.plain(np.column_stack([x, y, 0 * x]), np.array([5, 5, 0.1]) / side, (1, 0, 0, 0), 0.7, shade)
 
 
 @pytest.mark.parametrize("settings", [Settings(preset="paper", samples=2000), Settings(budget=0)])

@@ -8,14 +8,15 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ...carrier import Carrier
+from ...carrier import Carrier, Paint
 from ...errors import SplatelierError, message_of
 from ...formats import read_splats, write_splats
 from ...splats import Splats
 from ...stylize.pipeline import Easel
 from ...stylize.recipe import Recipe
+from ...stylize.settings import StylizeSettings
 from ...stylize.style_picture import read_style
-from ...support.arrays import Array
+from ...stylize.views.named import views_key
 from ...support.files import check_output
 from ...support.fingerprint import fingerprint
 from ...support.progress import Progress, part, silent
@@ -86,20 +87,29 @@ def _network_in(folder: str) -> list[str]:
     return [fingerprint(np.fromfile(file, np.uint8)) for file in sorted(Path(folder).glob("*.pth"))] if folder else []
 
 
+def _counted(settings: StylizeSettings) -> dict[str, Any]:
+    """Those that change the result. Files count by what they hold."""
+    values = asdict(replace(settings, device="auto", network="", views=""))
+    return {name: value for name, value in values.items() if settings.refine or name not in settings.OF_REFINE}
+
+
 class _Painting:
     def __init__(
         self, item: Item, splats: Callable[[], Splats], splat_key: Callable[[], str], easel: Easel, progress: Progress
     ) -> None:
         self._item, self._splats, self._progress = item, splats, progress
         settings, picture = item.settings, _Once(partial(read_style, item.style.path))
-        recipe = self._recipe = _Once(lambda: Recipe([picture()], [1.0], settings))
-        paint: _Once[tuple[Carrier, Array]] = _Once(lambda: easel.paint(splats(), recipe(), part(progress, 0, 0.7)))
+        recipe = self._recipe = _Once(
+            lambda: Recipe([picture()], [1.0], settings, views=easel.views(splats(), settings, part(progress, 0, 0)))
+        )
+        paint: _Once[tuple[Carrier, Paint]] = _Once(lambda: easel.paint(splats(), recipe(), part(progress, 0, 0.7)))
         self._paint, self._painted = paint, _Once(lambda: paint()[0].painted(splats(), paint()[1], settings.sheen))
         self._key = _Once(
             lambda: digest(
                 splat_key(),
                 [picture().shape, fingerprint(picture()), *_network_in(settings.network)],
-                asdict(replace(settings, device="auto", network="")),
+                _counted(settings),
+                *([views_key(recipe().views or [])] if settings.views else []),
             )
         )
 

@@ -45,11 +45,10 @@ def plan(job: Job) -> list[Item]:
     if (files := count * sum(len(one.files) for one in job.outputs)) > _MOST_FILES:
         raise SplatelierError(f"it makes {files:,} files, and the limit is {_MOST_FILES:,}")
     varied = [name for name in StylizeSettings.names() if len({getattr(one, name) for one in job.settings}) > 1]
-    canvases = {key: index for index, key in enumerate(dict.fromkeys(one.for_canvas() for one in job.settings))}
+    keys = {one: (one.views or one.refine, one.for_canvas()) for one in job.settings}  # views lay another coat
+    canvases = {key: index for index, key in enumerate(dict.fromkeys(keys.values()))}
     items = []
-    for splat, settings, style in product(
-        splats, sorted(job.settings, key=lambda one: canvases[one.for_canvas()]), styles
-    ):
+    for splat, settings, style in product(splats, sorted(job.settings, key=lambda one: canvases[keys[one]]), styles):
         item = Item(splat, style, settings, " ".join(f"{name}={_word(getattr(settings, name))}" for name in varied))
         outputs = tuple(replace(one, path=job.file.parent / _filled(one, item)) for one in job.outputs)
         items.append(replace(item, outputs=outputs, cell=job.sheet and _cell(job.sheet, job.file.parent, item)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...analysis.settings import AnalysisSettings
 from ...camera import Camera
-from ...carrier import Carrier
+from ...carrier import Carrier, Paint
 from ...render.settings import RenderSettings
 from ...splats import Splats
 from ...stylize.recipe import Recipe
@@ -18,7 +18,7 @@ from ...stylize.settings import StylizeSettings
 from ...train.settings import ConvertSettings, TrainSettings
 
 _SETTINGS = (AnalysisSettings, ConvertSettings, RenderSettings, StylizeSettings, TrainSettings)
-_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Camera, Carrier, Recipe, Splats, *_SETTINGS)}
+_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Camera, Carrier, Paint, Recipe, Splats, *_SETTINGS)}
 
 
 def encode(message: dict[str, Any], folder: Path) -> bytes:

@@ -13,8 +13,9 @@ from ...splats import Splats
 from ...support.arrays import Array, floats
 from ...support.progress import Progress
 from ..graph import Sparse
+from ..presets import automatic_nodes
 from ..surface import Surface, SurfaceParams
-from .coat import coated_carrier, disc_rows, fit_surfels, needed_discs
+from .coat import coated_carrier, disc_rows, fit_surfels, fit_to_views, needed_discs
 from .lattice import Lattice
 from .lattice_graph import lattice_graph
 from .local_geometry import LocalGeometry
@@ -28,21 +29,26 @@ if TYPE_CHECKING:
 _SURFELS_PER_DISC = 1.15  # not every surfel needs a disc, so there may be this many more than the budget
 _OVERSHOOT = 1.1  # a fit aims at a load of 0.95, which is 1.09 surfels for each that it was asked for
 _FLOATER_WEIGHT = np.float32(1e-6)  # next to nothing, but a mask that holds only floaters still has statistics
+_LAYING = "Laying the coat"
 
 
 class BrushBuilder:
     """The part of the work that depends on the splat and its budget alone."""
 
-    def __init__(self, splats: Splats, budget: int, progress: Progress) -> None:
+    def __init__(self, splats: Splats, budget: int, pixel_sizes: Array | None, progress: Progress) -> None:
         progress(0, "Surveying the splat")
         self._geometry, self._up = LocalGeometry(splats), upright(up_axis(splats))[2]
         self._surfels: dict[int, Surfels] = {}
         self.carrier, self._coat, self._discs = Carrier.uncoated(len(splats)), None, np.empty(0, np.int64)
         self._carrier_order = np.argsort(self._geometry.order)
         if budget:
-            coat = self._fitted(budget, progress)
+            if pixel_sizes is None:
+                coat = self._fitted(budget, progress)
+            else:
+                usual = self._fitted(min(budget, automatic_nodes(len(splats))), progress)
+                coat = fit_to_views(self._geometry, usual.spacing, pixel_sizes, budget, lambda: progress(0.7, _LAYING))
             if len(discs := disc_rows(coat, budget)) and needed_discs(coat) <= budget:
-                progress(0.9, "Laying the coat")
+                progress(0.9, _LAYING)
                 self._coat, self._discs = coat, discs
                 self.carrier, self._carrier_order = coated_carrier(splats, self._geometry, coat, discs)
 

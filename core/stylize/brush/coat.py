@@ -27,6 +27,8 @@ _OPACITY_GAIN = 1.3  # heuristic: more closes the gaps between discs, and harden
 _MIN_OPACITY, _NEEDED_OPACITY = 0.1, 0.2
 _STEPS_PER_OCTAVE = 24  # spacings come from a fixed scale, so that rounding errors do not move the strokes
 _COARSEST, _FINEST = 0, -14 * _STEPS_PER_OCTAVE  # from one cell across the subject to 16,384
+_CELL_PIXELS = 1.9  # in a view. Heuristic: smaller cells hold finer lines, and make every step of Refine dearer
+_FINER_OCTAVES = 3  # below the median cell, at most: what grazes a camera must not take the whole budget
 
 
 def fit_surfels(geometry: LocalGeometry, load: Callable[[Surfels], float], checkpoint: Callable[[], None]) -> Surfels:
@@ -49,6 +51,31 @@ def fit_surfels(geometry: LocalGeometry, load: Callable[[Surfels], float], check
         octaves = math.log2(ratio / 0.95) / min(max(exponent, 1.5), 3)
         step = min(max(step + round(max(octaves, -2.5) * _STEPS_PER_OCTAVE), too_fine + 1), fits - 1)
     return best or surfels
+
+
+def fit_to_views(
+    geometry: LocalGeometry, usual_spacing: float, pixel_sizes: Array, budget: int, checkpoint: Callable[[], None]
+) -> Surfels:
+    """Cells of _CELL_PIXELS where a view sees them, and the usual ones elsewhere; all coarser if the budget is short.
+
+    `pixel_sizes` is in the original's order and units, and infinite out of view.
+    """
+    seen = pixel_sizes[geometry.order] * np.float32(_CELL_PIXELS / geometry.size)
+    in_view = np.isfinite(seen)
+    if not in_view.any():
+        return extract_surfels(geometry, usual_spacing)
+    middle = round(float(np.median(np.log2(seen[in_view]))) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE
+    unseen = np.maximum(math.log2(usual_spacing) + geometry.octaves(usual_spacing), middle)
+    wanted = np.where(in_view, np.log2(seen), unseen) - middle
+    # Each size of cell lays a whole coat of its own, so the median's is kept as far as it will do.
+    octaves = np.maximum(np.trunc(wanted + np.copysign(0.15, wanted)).astype(np.int32), -_FINER_OCTAVES)
+    spacing, octaves = 2 ** (middle + octaves.min()), octaves - octaves.min()
+    while True:
+        checkpoint()
+        surfels = extract_surfels(geometry, spacing, np.maximum(octaves, geometry.least_octaves(spacing)), in_view)
+        if (load := needed_discs(surfels) / budget) <= 1:
+            return surfels
+        spacing *= math.sqrt(load / 0.9)
 
 
 def needed_discs(surfels: Surfels) -> int:

@@ -51,6 +51,7 @@ class LocalGeometry:
         self.axes = np.abs(self.normals).argmax(axis=1).astype(np.int8)
         a, b, c = self.splats.scales.T
         self.widths = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))  # the middle scale
+        self.lengths = np.maximum(np.maximum(a, b), c)
         # Training refines only what it sees, so with no viewpoint the smaller splat is the best guess for the front.
         ranks = (a * a + b * b + c * c).view(np.int32).astype(np.int64) >> 20  # the exponent and 3 bits of the mantissa
         self.smallest_first = stable_order(ranks)
@@ -68,6 +69,9 @@ class LocalGeometry:
         """How many times each splat's cells double: sky and sparse backgrounds take broader strokes."""
         outskirts = np.minimum(self._relative_distance, self.radii / np.float32(_CELLS_IN_OUTSKIRTS * spacing))
         return np.maximum(np.frexp(np.maximum(self._min_cell / np.float32(spacing), outskirts))[1], 0)
+
+    def least_octaves(self, spacing: float) -> Array:
+        return np.maximum(np.frexp(lengths(self.splats.means) / np.float32(_FARTHEST_CELL * spacing))[1], 0)
 
     def _query_neighbours(self) -> tuple[Array, Array, Array]:
         means, tree = self.splats.means, Neighbours(self.splats.means)

@@ -33,7 +33,9 @@ from .local_geometry import COV_XX, COV_XY, COV_XZ, COV_YY, COV_YZ, COV_ZZ, Loca
 
 # Lengths are in cells, and the thresholds are heuristic.
 _WIDE = 0.6  # a splat whose middle scale is longer would blur the strokes. It is about a disc's own width
+_LONG = 3.0  # in a view, so would one whose longest scale is longer: it would lie across them as a needle
 _MAX_WIDTH = 40  # beyond this a splat is haze, not surface. Drawing one costs the square of its width
+_MAX_WIDTH_IN_VIEW = 160  # a view's cells are small on a plain wall close by
 # How far in depth a splat may lie from a surfel and join it: this, plus that times its own size. With more, the two
 # sides of a thin wall merge; with less, a fuzzy surface splits into layers.
 _MIN_GAP, _GAP_PER_SIZE = 3.0, 1.5
@@ -98,11 +100,16 @@ class _ChartSplats(NamedTuple):
     wide: Array  # (n,)
 
 
-def extract_surfels(geometry: LocalGeometry, spacing: float) -> Surfels:
-    octaves = geometry.octaves(spacing)
+def extract_surfels(
+    geometry: LocalGeometry, spacing: float, octaves: Array | None = None, in_view: Array | bool = False
+) -> Surfels:
+    """By default each splat's `octaves` follow the scan's density. `in_view` says which splats a view sees."""
+    octaves = geometry.octaves(spacing) if octaves is None else octaves
     charts, widths = (3 * octaves + geometry.axes).astype(np.int32), geometry.widths / np.exp2(octaves) / spacing
-    drawn = geometry.smallest_first[(widths < _MAX_WIDTH)[geometry.smallest_first]]
-    wide, groups = (widths > _WIDE) & (widths < _MAX_WIDTH), charts[drawn]
+    is_surface = widths < np.where(in_view, _MAX_WIDTH_IN_VIEW, _MAX_WIDTH)
+    is_needle = in_view & (geometry.lengths / np.exp2(octaves) > _LONG * spacing)
+    drawn = geometry.smallest_first[is_surface[geometry.smallest_first]]
+    wide, groups = ((widths > _WIDE) | is_needle) & is_surface, charts[drawn]
     parts = [
         _rasterize_chart(geometry, drawn[groups == chart], wide, chart, spacing)
         for chart in np.flatnonzero(np.bincount(groups))

@@ -27,6 +27,14 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def style_tensor(picture: Array, short_side: int, angle: float, device: torch.device) -> Tensor:
+    """A picture from `read_style` as (height, width, 4) in 0..1, resized and then turned by `angle`."""
+    pixels = torch.from_numpy(turned(at_size(picture, short_side), angle)).to(device) / 255
+    colours, alpha = pixels[..., :3], pixels[..., 3:] + 1e-6
+    # Under transparent pixels lies the mean colour, so that their edge is no stroke of the style.
+    return torch.cat([torch.lerp((colours * alpha).sum((0, 1)) / alpha.sum(), colours, alpha), alpha], 2)
+
+
 class Painter:
     """A network on a device."""
 
@@ -37,11 +45,7 @@ class Painter:
         )
 
     def prepare_style(self, picture: Array, angle: float = 0) -> Tensor:
-        """A picture from `read_style` as (height, width, 4) in 0..1, at the network's size and turned by `angle`."""
-        pixels = torch.from_numpy(turned(at_size(picture, self.network.style_size), angle)).to(self.device) / 255
-        colours, alpha = pixels[..., :3], pixels[..., 3:] + 1e-6
-        # Under transparent pixels lies the mean colour, so that their edge is no stroke of the style.
-        return torch.cat([torch.lerp((colours * alpha).sum((0, 1)) / alpha.sum(), colours, alpha), alpha], 2)
+        return style_tensor(picture, self.network.style_size, angle, self.device)
 
     def style_moments(self, pictures: list[Tensor], weights: list[float]) -> list[Moments]:
         """The weighted mean of some pictures' moments, level by level. `weights` sum to 1."""

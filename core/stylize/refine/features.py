@@ -1,5 +1,6 @@
 """The network in whose features Refine compares a render with the painting; docs/model-card.md describes it."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -31,8 +32,7 @@ class FeatureNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.levels = nn.ModuleList(
-            nn.Sequential(*(layer for pair in zip(widths, widths[1:], strict=False) for layer in _activated(*pair)))
-            for widths in _WIDTHS
+            nn.Sequential(*(layer for pair in pairwise(widths) for layer in _activated(*pair))) for widths in _WIDTHS
         )
         self.heads = nn.ModuleList(_Convolution(own[-1], out, 1) for own, out in zip(_WIDTHS, CHANNELS, strict=True))
 
@@ -45,7 +45,7 @@ class FeatureNetwork(nn.Module):
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """From (batch, height, width, 3) in 0..1, whose sides are multiples of 8, to (batch, h, w, channels) maps."""
         blocks = pictures.unflatten(2, (-1, 2)).unflatten(1, (-1, 2)).transpose(2, 3).flatten(3)  # 2 x 2 pixels each
-        x, maps = (4 * blocks - 2).to(self.heads[0].bias.dtype).permute(0, 3, 1, 2), []  # type: ignore[arg-type]
+        x, maps = (4 * blocks - 2).to(self.heads[0].bias.dtype).permute(0, 3, 1, 2), []
         for index, (level, head) in enumerate(zip(self.levels, self.heads, strict=True)):
             x = level(F.avg_pool2d(x, 2) if index else x)
             maps.append(head(x).permute(0, 2, 3, 1))

@@ -4,7 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TypedDict
 
 from ....camera import Camera
-from ....carrier import Carrier
+from ....carrier import Carrier, Paint
 from ....render.outputs import to_bytes
 from ....splats import Splats
 from ....stylize.recipe import Recipe
@@ -16,22 +16,22 @@ if TYPE_CHECKING:
     from ....stylize.pipeline import Easel
 
 
-class Paint(TypedDict):
-    colours: Array  # (carrier points, 3)
+class Painted(TypedDict):
+    paint: Paint
     key: str  # of the carrier
     carrier: Carrier | None  # only if the caller does not have it
 
 
 @cache
-def _easel() -> "Easel":
+def easel() -> "Easel":
     from ....stylize.pipeline import Easel
 
     return Easel()
 
 
-def paint(progress: Progress, splats: Splats, recipe: Recipe, known_carrier: str) -> Paint:
-    carrier, colours = _easel().paint(splats, recipe, progress)
-    return Paint(colours=colours, key=carrier.key, carrier=None if known_carrier == carrier.key else carrier)
+def paint(progress: Progress, splats: Splats, recipe: Recipe, known_carrier: str) -> Painted:
+    carrier, made = easel().paint(splats, recipe, progress)
+    return Painted(paint=made, key=carrier.key, carrier=None if known_carrier == carrier.key else carrier)
 
 
 def try_styles(
@@ -44,11 +44,11 @@ def try_styles(
     views = []
     for index, picture in enumerate(pictures):
         step = part(progress, index / len(pictures), (index + 1) / len(pictures))
-        views.append(to_bytes(render(stylize(splats, picture, settings, step, easel=_easel()), camera).straight()))
+        views.append(to_bytes(render(stylize(splats, picture, settings, step, easel=easel()), camera).straight()))
     return views
 
 
 def draw_stage(progress: Progress, splats: Splats, settings: StylizeSettings, stage: str) -> Splats:
     from ....stylize import stages
 
-    return stages.draw_stage(stage, splats, _easel().surface(splats, settings, progress), settings.stroke_angle)
+    return stages.draw_stage(stage, splats, easel().surface(splats, settings, progress), settings.stroke_angle)

@@ -26,6 +26,7 @@ def warm_up(progress: Progress) -> None:
     for preset in PRESETS:
         stylize(ball, white, StylizeSettings(preset=preset, samples=0, device="cpu"), progress)
     camera, model = framed(ball, 40, 64, 64), Model.of(ball)
+    stylize(ball, white, StylizeSettings(refine=True, effort=0.01, budget=0, device="cpu"), progress, views=[camera])
     render_shot([(ball, np.eye(4))], camera, RenderSettings(), True, np.eye(3)[None])
     raster = Rasterization(model.params, camera)
     image_grad = photometric(raster.image, np.zeros((64, 64, 4), np.uint8))[2]

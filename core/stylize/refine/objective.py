@@ -1,0 +1,115 @@
+"""From a crop of the paint and the same crop of the original, to the gradient of the paint's picture."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...support.arrays import Array
+from ..networks.painter import find_device, style_tensor
+from ..recipe import Recipe
+from ..settings import StylizeSettings
+from .cloud import GUIDE_COVER
+from .features import FeatureNetwork
+from .filters import blurred, covered, luma
+from .painting import Painting
+from .style_loss import COLOURS, style_loss
+from .subject_loss import subject_loss
+
+# All of these are heuristic.
+_OUTLINE_WEIGHT = 6.0  # on the gradient of each pixel's alpha
+_HAZE_WEIGHT = 10.0  # that evens out the colours of what is half transparent, where no marks can form
+_SHARPENING = 0.4  # of the gradient's blur is taken off, so that lines form before blots do
+_OWN_COLOUR_WEIGHT = 40.0
+_LEAST_CELLS = 8  # of the coarsest features, for a crop to have a style at all
+_REMEMBERED = 24  # crops, whose colours stand for the whole
+_DETAIL_RANGE = 8.0  # the subject counts so many times more at Detail 1 than at 0
+_QUANTILES = np.linspace(0.01, 0.99, 33)
+
+
+def _precision(device: torch.device) -> torch.dtype:
+    """bfloat16 doubles the speed of a processor that has it, and would cripple any other."""
+    is_fast = device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return torch.bfloat16 if is_fast else torch.float32
+
+
+class _Tones:
+    """Luma with a mean of 0 and a deviation of 1, for the paint and for the scan."""
+
+    def __init__(self, scan: Array, painting: Array) -> None:
+        self._scan, self._painting = ((float(one.mean()), float(one.std()) + 0.03) for one in (scan, painting))
+        # Half of the way to the painting's tone of the same rank. All of it would make blots of a plain wall's noise.
+        self._knots, ranked = np.quantile(scan, _QUANTILES), self.of_paint(np.quantile(painting, _QUANTILES))
+        self._shifts = (ranked - (self._knots - self._scan[0]) / self._scan[1]) / 2
+
+    def of_paint(self, lumas: Any) -> Any:
+        return (lumas - self._painting[0]) / self._painting[1]
+
+    def of_scan(self, lumas: Tensor) -> Tensor:
+        shifts = lumas.new_tensor(np.interp(lumas.cpu().numpy(), self._knots, self._shifts))
+        return (lumas - self._scan[0]) / self._scan[1] + shifts
+
+
+class Objective:
+    def __init__(self, recipe: Recipe, painting_side: int, own_colours: Array, agreement: float) -> None:
+        """`own_colours` are (n, 3) pixels of the original, from all the views; `agreement` is as in `Sighting`."""
+        settings, self._device = recipe.settings, find_device(recipe.settings.device)
+        self._network = FeatureNetwork.load().to(self._device, _precision(self._device))
+        pictures = [style_tensor(one, painting_side, settings.stroke_angle, self._device) for one in recipe.pictures]
+        own, self._keeps_colours = own_colours.mean(axis=1), settings.keep_colours
+        if self._keeps_colours:
+            pictures = [_in_grey(one, float(own.mean())) for one in pictures]
+        self._painting = Painting(pictures, recipe.weights, self._network)
+        self._tones = _Tones(own, own if self._keeps_colours else luma(self._painting.colours).cpu().numpy())
+        # Views from many sides want other marks, which partly cancel, while all want the same subject.
+        self._subject_weight = _DETAIL_RANGE ** (settings.detail - StylizeSettings.detail) * agreement**2
+        self._elsewhere = self._painting.colours[:0]
+
+    def to_palette(self) -> Array:
+        return np.zeros((1, 1, 1, 3)) if self._keeps_colours else self._painting.to_palette()
+
+    def remember(self, drawn: Array, original: Array) -> None:
+        """The colours of a crop."""
+        colours = drawn[original[..., GUIDE_COVER] > 0.9, :3]
+        some = torch.from_numpy(colours[:: 1 + len(colours) // COLOURS]).to(self._device)
+        self._elsewhere = torch.cat([self._marked(some), self._elsewhere])[: _REMEMBERED * COLOURS]
+
+    def gradient(self, drawn: Array, original: Array, random: np.random.Generator) -> Array:
+        """Of `drawn` (h, w, 4), at about 1 for each pixel. `original` has guides."""
+        grey = random.uniform(0.3, 0.7)  # a changing backdrop, so that no marks grow on it
+        image, guides = (torch.from_numpy(one).to(self._device) for one in (drawn, original))
+        alpha, cover, gradient = guides[..., -1], guides[..., GUIDE_COVER].contiguous(), torch.zeros_like(image)
+        if (cells := len(covered(cover, 8))) >= _LEAST_CELLS:
+            picture, scan = (one[..., :3] + grey * (1 - one[..., -1:]) for one in (image.requires_grad_(), guides))
+            (gradient,) = torch.autograd.grad(self._loss(picture, scan, cover, random) * (6.4 * cells), image)
+            gradient[..., :3] -= _SHARPENING * blurred(gradient[..., :3], 2)
+        return _with_outline(gradient, image.detach(), alpha, cover).cpu().numpy()
+
+    def _marked(self, colours: Tensor) -> Tensor:
+        """What is compared with the painting."""
+        return luma(colours)[..., None].expand_as(colours) if self._keeps_colours else colours
+
+    def _loss(self, picture: Tensor, scan: Tensor, cover: Tensor, random: np.random.Generator) -> Tensor:
+        lost = subject_loss(self._tones.of_paint(luma(picture)), self._tones.of_scan(luma(scan)), cover, self._network)
+        loss = style_loss(self._marked(picture), cover, self._painting, self._network, self._elsewhere, random)
+        if self._keeps_colours:
+            loss = loss + _OWN_COLOUR_WEIGHT * (blurred(picture - scan, 4).square().sum(2) * cover).sum() / cover.sum()
+        return loss + self._subject_weight * lost
+
+
+def _in_grey(picture: Tensor, mean: float) -> Tensor:
+    """Its marks alone, about the scan's own brightness."""
+    grey = luma(picture[..., :3])
+    marks = mean + grey - torch.lerp(blurred(grey, 8), grey.mean(), 0.5)
+    return torch.cat([marks.clamp(0, 1)[..., None].expand(-1, -1, 3), picture[..., 3:]], 2)
+
+
+def _with_outline(gradient: Tensor, image: Tensor, alpha: Tensor, cover: Tensor) -> Tensor:
+    """Alpha goes towards the original's. Marks grow only where the cover is solid, and haze is kept even."""
+    solid, hazy = (F.max_pool2d(((one - 0.6) / 0.3).clamp(0, 1)[None], 3, 1, 1)[0, ..., None] for one in (cover, alpha))
+    around = blurred(image, 4)
+    uneven = image[..., :3] - image[..., 3:] * around[..., :3] / (around[..., 3:] + 1e-4)
+    others = torch.cat([_HAZE_WEIGHT * (1 - hazy) * uneven, _OUTLINE_WEIGHT * (image[..., 3] - alpha)[..., None]], 2)
+    return (gradient * solid + others).contiguous()

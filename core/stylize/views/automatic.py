@@ -1,0 +1,116 @@
+"""Views for a splat that comes with none: all around an object, or from the free space in a room or a street.
+
+A scan was trained from one side of its surfaces. From there many small splats show, and from behind a few large ones,
+so the number of splats that show in each pixel says which views people would take.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ...axes import nearest_axis, up_axis, upright
+from ...camera import Camera
+from ...points.neighbours import Neighbours
+from ...render.framing import centre_of, subject_points
+from ...splats import Splats
+from ...support.arrays import Array, lengths
+from ...support.progress import Progress
+from .named import MAX_VIEWS
+from .survey import SURVEY_SIDE, glance
+
+# All of these are heuristic.
+_OBJECT_FOV, _ROOM_FOV = 45, 70
+_FILL = 0.92  # half a view's height, over the radius that holds three quarters of an object's splats
+_SPOTS = 24  # places that are tried inside
+_CLEARANCE = 0.14  # of the scan's height, between such a place and any splat
+_ENCLOSED = 0.7  # the least cover of the walls around it, and of the floor
+_LEAST_SHARE = 0.15  # of the views that show little, so many are kept
+_PROXY_SPLATS = 40_000
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+
+
+def find_views(splats: Splats, progress: Progress) -> list[Camera]:
+    """In the coordinates of the means."""
+
+    def checkpoint() -> None:
+        progress(0.5, "Choosing views")
+
+    points, random = subject_points(splats), np.random.default_rng(0)
+    views, inside = _around(points, upright(up_axis(splats)), random), _inside(splats, points, random, checkpoint)
+    if inside and _size_seen(splats, inside) < _size_seen(splats, views):
+        views = inside
+    details = np.array([_detail(splats, view, checkpoint) for view in views])
+    shares = np.clip((details / (np.quantile(details, 0.6) or 1)) ** 2, _LEAST_SHARE, 1)
+    return [view for view, is_due in zip(views, np.diff(np.floor(shares.cumsum()), prepend=-1), strict=True) if is_due]
+
+
+def _around(points: Array, frame: Array, random: np.random.Generator) -> list[Camera]:
+    """On a Fibonacci spiral that is densest at the equator, each aimed halfway from the centre to some splat."""
+    radius = _FILL * np.quantile(lengths(points - np.median(points, axis=0)), 0.75)
+    distance, views = radius / math.tan(math.radians(_OBJECT_FOV / 2)), []
+    for index, even in enumerate(np.linspace(-0.98, 0.98, MAX_VIEWS)):
+        target = (centre_of(points) + random.choice(points)) / 2
+        back = _direction(index * _GOLDEN_ANGLE, 0.55 * even + 0.45 * even**3) @ frame
+        views.append(_view(target + distance * back, target, frame[2], _OBJECT_FOV))
+    return views
+
+
+def _inside(splats: Splats, points: Array, random: np.random.Generator, checkpoint: Callable[[], None]) -> list[Camera]:
+    """From places at half height that have walls around them and a floor below. Empty for most objects."""
+    frame = _room_frame(points, upright(up_axis(splats)))
+    low, high = np.quantile(points @ frame.T, [0.02, 0.98], axis=0)
+    if (height := high[2] - low[2]) > 1.2 * (high - low)[:2].max():
+        return []
+    spots = (low + (high - low) * random.uniform((0, 0, 0.35), (1, 1, 0.65), (40 * _SPOTS, 3))) @ frame
+    spots = spots[lengths(points[Neighbours(points).nearest(spots)[:, 0]] - spots) > _CLEARANCE * height][:_SPOTS]
+    areas = splats.opacities * np.abs(splats.scales * np.roll(splats.scales, 1, axis=1)).max(axis=1)
+    proxy = splats.bare()[np.argsort(-areas)[:_PROXY_SPLATS]]  # these hold most of the cover
+
+    def cover(eye: Array, direction: Array) -> float:
+        checkpoint()
+        view = _view(eye, eye + height * direction @ frame, frame[2], 90)
+        return float(glance(proxy, view.resized(16, 16)).alpha.mean())
+
+    eyes = [
+        eye
+        for eye in spots
+        if cover(eye, _direction(0, -0.99)) > _ENCLOSED
+        and np.mean([cover(eye, _direction(side * math.pi / 2, 0)) for side in range(4)]) > _ENCLOSED
+    ]
+    views = []
+    for index in range(MAX_VIEWS if eyes else 0):
+        eye, ahead = eyes[index * len(eyes) // MAX_VIEWS], _direction(index * _GOLDEN_ANGLE, random.uniform(-0.3, 0.3))
+        views.append(_view(eye, eye + height * ahead @ frame, frame[2], _ROOM_FOV))
+    return views
+
+
+def _room_frame(points: Array, stated: Array) -> Array:
+    """A scan that is far lower along another axis than the stated up is a room on its side, whose floor is denser."""
+    low, high = np.quantile(points, [0.02, 0.98], axis=0)
+    axis = int((high - low).argmin())
+    if 2 * (high - low)[axis] > abs((high - low) @ stated[2]):
+        return stated
+    return upright(nearest_axis(np.eye(3)[axis] * (low + high - 2 * np.median(points, axis=0))))
+
+
+def _direction(azimuth: float, rise: float) -> Array:
+    level = math.sqrt(1 - rise * rise)
+    return np.array([level * math.cos(azimuth), level * math.sin(azimuth), rise])
+
+
+def _view(eye: Array, target: Array, up: Array, fov: float) -> Camera:
+    return Camera.look_at(eye, target, up, fov, SURVEY_SIDE, SURVEY_SIDE)
+
+
+def _size_seen(splats: Splats, views: list[Camera]) -> float:
+    """The mean log size of the splats that some of the views show, by their blending weights."""
+    weights = sum(np.asarray(glance(splats, view.resized(256, 256), weights=True).weights) for view in views[4::8])
+    return float(np.average(np.log(lengths(splats.scales) + 1e-30), weights=weights + 1e-30))
+
+
+def _detail(splats: Splats, view: Camera, checkpoint: Callable[[], None]) -> float:
+    """How many splats show in each covered pixel."""
+    checkpoint()
+    frame = glance(splats, view, weights=True)
+    return float(np.count_nonzero(np.asarray(frame.weights) > 1e-3) / max(frame.alpha.sum(), 1))
