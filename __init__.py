@@ -76,7 +76,7 @@ if not TYPE_CHECKING:
 _MODULES = (
     *("scene.properties", "scene.library", "scene.handlers", "scene.reactions"),
     *("operators.editing", "operators.engine", "operators.files", "operators.layers", "operators.render"),
-    *("operators.styles", "operators.stylize", "operators.live"),
+    *("operators.styles", "operators.stylize", "operators.live", "operators.refine"),
     *("operators.train", "operators.inspection", "operators.batch"),
     *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.tools"),
     *("panels.inspection", "panels.train"),

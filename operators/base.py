@@ -221,6 +221,28 @@ class Job(Operator):
         _redraw()
 
 
+class Stoppable:
+    """For a job that can stop early and keep its work. Each has a `goes_on` of its own."""
+
+    goes_on: ClassVar[bool]  # true only while there is something to keep
+
+    def winds_down(self) -> bool:
+        went_on, type(self).goes_on = self.goes_on, False
+        return went_on
+
+
+class StopsJob(Operator):
+    bl_label, bl_options = "Stop and Keep", set()
+    job: ClassVar[type[Stoppable]]
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.job.goes_on
+
+    def run(self, context: bpy.types.Context) -> None:
+        self.job.goes_on = False
+
+
 def _redraw() -> None:
     """Only the panels: redrawing the viewport would take the CPU from the engine."""
     for window in bpy.context.window_manager.windows:

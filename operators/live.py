@@ -7,6 +7,7 @@ import bpy
 from ..core.errors import SplatelierError
 from ..core.stylize.settings import StylizeSettings
 from ..scene import live, live_undo
+from ..scene.carriers import coat_views
 from ..scene.choice import show_settings
 from ..scene.layers import active_layer, settings_of
 from ..scene.settings import settings_from
@@ -35,15 +36,19 @@ class Restyle(Job):
 
     def work(self) -> Steps:
         self._request = request = live.take_request()
-        if not (target := request.target(bpy.context.view_layer)) or request.is_met_by(target[1]):
+        if not (target := request.target(bpy.context.view_layer)) or live.is_painted_as(
+            target[1], request.settings, request.styles()
+        ):
             _settle_without_a_step()
             return
         yield Breath(0, "Starting")  # Blender shows a modal operator's errors, but only prints those under a timer
         if not (target := request.target(bpy.context.view_layer)):
             raise SplatelierError("The layer that Live was to paint is gone")
         obj, layer = target
-        before = layer and layer.made_with and settings_of(layer)
-        obj, layer = yield from paint_layer(obj, layer, read_pictures(request.styles()), request.settings)
+        before = layer and layer.made_with and settings_of(layer).instant()
+        obj, layer = yield from paint_layer(
+            obj, layer, read_pictures(request.styles()), request.settings, coat_views(obj)
+        )
         is_newest = not any(one.object_uid == obj.session_uid for one in live.waiting)
         shown = settings_from(StylizeSettings, obj.splatelier.settings)
         if is_newest and layer == active_layer(obj) and shown == before:

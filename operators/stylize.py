@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty
 
+from ..core.camera import Camera
+from ..core.carrier import Paint
 from ..core.errors import SplatelierError
 from ..core.jobs.engine.tasks import painting
 from ..core.splats import Splats
@@ -14,7 +16,7 @@ from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
 from ..scene import attributes
-from ..scene.carriers import carrier_fits, set_carrier, set_paint
+from ..scene.carriers import carrier_fits, coat_views, set_carrier, set_paint
 from ..scene.choice import active_object, chosen_styles, follow_active_object, show_pictures
 from ..scene.editing import subject_width
 from ..scene.engine_access import engine, engine_python
@@ -32,28 +34,30 @@ Pictures = list[tuple[str, Any, float]]  # each one's name, pixels and weight
 Painting = Generator[Pending, Any, tuple[bpy.types.Object, Any]]  # returns the object and the layer, found anew
 
 
-def _recipe(
-    obj: bpy.types.Object, layer: Any, pictures: list[Any], weights: list[float], settings: StylizeSettings
+def layer_recipe(
+    obj: bpy.types.Object, layer: Any, pictures: Pictures, settings: StylizeSettings, views: list[Camera] | None
 ) -> Recipe:
-    mask = mask_values(bpy.context, obj, layer)
-    return Recipe(pictures, weights, settings, mask if mask is not None and mask.any() else None)
+    mask, (_, pixels, weights) = mask_values(bpy.context, obj, layer), map(list, zip(*pictures, strict=True))
+    return Recipe(pixels, weights, settings, mask if mask is not None and mask.any() else None, views)
 
 
-class Stylize(OnSplat, Job):
+class NeedsEngine:
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if engine_python() is None:
+            bpy.ops.splatelier.offer_engine("INVOKE_DEFAULT")
+            return {"CANCELLED"}
+        return set(super().invoke(context, event))  # type: ignore[misc]
+
+
+class Stylize(OnSplat, NeedsEngine, Job):
     """Paint the active layer of the splat in the chosen style"""
 
     bl_idname, bl_label = "splatelier.stylize", "Stylize"
     __annotations__ = {
         "style": path_property("A picture file, or an image's name"),
         "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
-        **properties_of(StylizeSettings, options={"SKIP_SAVE"}),
+        **properties_of(StylizeSettings, without=StylizeSettings.OF_REFINE, options={"SKIP_SAVE"}),
     }
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if engine_python() is None:
-            bpy.ops.splatelier.offer_engine("INVOKE_DEFAULT")
-            return {"CANCELLED"}
-        return super().invoke(context, event)
 
     def subject(self) -> Hashable:
         obj = bpy.context.active_object
@@ -66,7 +70,7 @@ class Stylize(OnSplat, Job):
         settings, pictures = settings_from(StylizeSettings, obj.splatelier.settings, self), self._styles()
         if not self.new_layer:
             drop_request(obj, layer)
-        obj, layer = yield from paint_layer(obj, layer, pictures, settings)
+        obj, layer = yield from paint_layer(obj, layer, pictures, settings, coat_views(obj))
         if self.style and layer == active_layer(obj):  # the panel did not choose it, so it must catch up
             show_layer_settings(obj.splatelier, bpy.context)
         if is_file:
@@ -90,11 +94,12 @@ def read_pictures(styles: Styles) -> Pictures:
     return [(bpy.path.display_name_from_filepath(image.name), picture_of(image), weight) for image, weight in styles]
 
 
-def paint_layer(obj: bpy.types.Object, layer: Any, pictures: Pictures, settings: StylizeSettings) -> Painting:
-    """Paint a layer, or a new one, and record how."""
-    names, pixels, weights = map(list, zip(*pictures, strict=True))
-    obj, layer = yield from _paint(obj, layer, _recipe(obj, layer, pixels, weights, settings))
-    record_recipe(layer, settings, list(zip(map(style_image, pixels, names), weights, strict=True)))
+def paint_layer(
+    obj: bpy.types.Object, layer: Any, pictures: Pictures, settings: StylizeSettings, views: list[Camera] | None
+) -> Painting:
+    """Paint a layer, or a new one, on a coat that follows `views`; and record how."""
+    obj, layer = yield from _paint(obj, layer, layer_recipe(obj, layer, pictures, settings, views))
+    record_recipe(layer, settings, [(style_image(pixels, name), weight) for name, pixels, weight in pictures])
     refresh(obj)
     follow_active_object(context := bpy.context)
     if obj == active_object(context) and layer == active_layer(obj) and not context.scene.splatelier.is_picked:
@@ -108,40 +113,38 @@ def _paint(obj: bpy.types.Object, layer: Any, recipe: Recipe) -> Painting:
     known = old_carrier if carrier_fits(obj) else ""
     result = yield from engine().submit(painting.paint, splats=splats, recipe=recipe, known_carrier=known)
     if result["carrier"]:
-        others = yield from _repaint_others(reference, splats, recipe.settings, key, result["key"])
+        others = yield from _repaint_others(reference, splats, recipe, key, result["key"])
     obj = reference.unchanged()
     missed = result["carrier"] and {one.key for one in obj.splatelier.layers if one.made_with} - {key} != set(others)
     if missed or obj.splatelier.carrier_key != old_carrier or (key and not find_layer(obj, key)):
         raise SplatelierError(f"The layers of {obj.name} were changed meanwhile, so the result no longer fits them")
     adopt(bpy.context, obj)
     if result["carrier"]:
-        set_carrier(obj, result["carrier"], result["key"])
-    for other_key, (settings, colours) in others.items():
-        set_paint(obj, other_key, colours)
+        set_carrier(obj, result["carrier"], result["key"], recipe.views)
+    for other_key, (settings, paint) in others.items():
+        set_paint(obj, other_key, paint)
         record_recipe(other := find_layer(obj, other_key), settings, styles_of(other.styles))
     layer = find_layer(obj, key) or add_layer(obj, "Layer")
-    set_paint(obj, layer.key, result["colours"])
+    set_paint(obj, layer.key, result["paint"])
     if REACH + layer.key in obj.data.attributes:
         attributes.discard(own_data(obj), REACH + layer.key)
     return obj, layer
 
 
 def _repaint_others(
-    reference: SplatReference, splats: Splats, settings: StylizeSettings, but: str | None, carrier_key: str
-) -> Generator[Pending, Any, dict[str, tuple[StylizeSettings, Any]]]:
-    """A new carrier needs every layer painted again, each as it was made."""
-    shared, results = {name: getattr(settings, name) for name in (*settings.OF_CARRIER, "device")}, {}
+    reference: SplatReference, splats: Splats, new: Recipe, but: str | None, carrier_key: str
+) -> Generator[Pending, Any, dict[str, tuple[StylizeSettings, Paint]]]:
+    """A new carrier needs every layer painted again, and perhaps refined, each as it was made."""
+    shared, results = {name: getattr(new.settings, name) for name in (*StylizeSettings.OF_CARRIER, "device")}, {}
     for key in [layer.key for layer in reference.unchanged().splatelier.layers if layer.made_with and layer.key != but]:
         obj = reference.unchanged()
         if layer := find_layer(obj, key):
             if not (styles := styles_of(layer.styles)):
                 raise SplatelierError(f"The layer {layer.name} must be painted again, but its picture was deleted")
             own = replace(settings_of(layer), **shared)
-            recipe = _recipe(
-                obj, layer, [picture_of(image) for image, _ in styles], [weight for _, weight in styles], own
-            )
+            recipe = layer_recipe(obj, layer, read_pictures(styles), own, new.views)
             result = yield from engine().submit(painting.paint, splats=splats, recipe=recipe, known_carrier=carrier_key)
-            results[key] = own, result["colours"]
+            results[key] = own, result["paint"]
     return results
 
 

@@ -26,7 +26,7 @@ from ..scene.outputs import check_outputs
 from ..scene.photo_shoot import PhotoShoot
 from ..scene.settings import overwrite_property, path_property, properties_of, settings_from
 from ..scene.viewing import hide_relationship_lines, show_in_colour
-from .base import Job, Operator, Pending, Steps, path_of
+from .base import Job, Operator, Pending, Steps, Stoppable, StopsJob, path_of
 
 _PRESETS = [
     (name, name.title(), f"{values['steps']:,} steps, on photos of up to {values['longest_side']} pixels")
@@ -36,7 +36,7 @@ _GROWING = "splatelier_growing"  # marks the object that shows a run so far
 _PREVIEW_SECONDS = 2.0
 
 
-class Train(Job):
+class Train(Stoppable, Job):
     """Train a splat. Esc stops early and keeps it; training the same again goes on from there"""
 
     bl_idname, bl_label = "splatelier.train", "Train"
@@ -47,11 +47,7 @@ class Train(Job):
         **properties_of(TrainSettings, options={"SKIP_SAVE"}),
         **properties_of(SourceSettings, options={"SKIP_SAVE"}),
     }
-    goes_on: ClassVar[bool] = False  # true only while there is something to keep
-
-    def winds_down(self) -> bool:
-        went_on, Train.goes_on = Train.goes_on, False
-        return went_on
+    goes_on: ClassVar[bool] = False
 
     def _settings(self) -> tuple[TrainSettings, SourceSettings]:
         group, given = bpy.context.scene.splatelier.train, self.properties.is_property_set
@@ -145,17 +141,10 @@ def _add_result(result: training.Trained, name: str, source: SourceSettings) -> 
         hide_relationship_lines(bpy.context)
 
 
-class StopTraining(Operator):
+class StopTraining(StopsJob):
     """Stop now, and keep the splat as it is"""
 
-    bl_idname, bl_label, bl_options = "splatelier.stop_training", "Stop and Keep", set()
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return Train.goes_on
-
-    def run(self, context: bpy.types.Context) -> None:
-        Train.goes_on = False
+    bl_idname, job = "splatelier.stop_training", Train
 
 
 class UseTrainPreset(Operator):

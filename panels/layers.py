@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ..scene.carriers import is_refined
 from ..scene.layers import active_layer
 from ..scene.masks import SHAPES
 from ..scene.modifiers import MIX, find_modifier, get_input, input_property
@@ -24,6 +25,8 @@ class SPLATELIER_UL_layers(bpy.types.UIList):
         row, image = layout.row(align=True), layer.styles[0].image if layer.styles else None
         look = {"icon_value": layout.icon(image)} if image else {"icon": "RADIOBUT_OFF"}
         row.prop(layer, "name", text="", emboss=False, **look)
+        if is_refined(state.id_data, layer):
+            row.label(text="", icon="BRUSHES_ALL")
         if layer.mask != "NONE":
             row.label(text="", icon="MOD_MASK")
         if mix := find_modifier(state.id_data, MIX):

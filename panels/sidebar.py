@@ -6,6 +6,8 @@ import bpy
 
 from ..operators.base import Job
 from ..operators.engine import draw_install_buttons
+from ..operators.refine import Refine
+from ..scene.carriers import is_refined
 from ..scene.engine_access import engine_python
 from ..scene.layers import active_layer
 from ..scene.library import library_images, trials
@@ -51,7 +53,7 @@ class SPLATELIER_PT_paint(Sidebar, bpy.types.Panel):
         column.prop(obj.splatelier.settings, "brush_size")
         column.prop(obj.splatelier.settings, "strokes")
         column.prop(obj.splatelier.settings, "detail")
-        _draw_button(layout, context.scene)
+        _draw_buttons(layout, context.scene, obj)
         if (layer := active_layer(obj)) and layer.made_with and (mix := find_modifier(obj, MIX)):
             layout.prop(*input_property(mix, layer.strength_input), text="Strength", slider=True)
         if not has_true_colour(context.scene):
@@ -69,7 +71,7 @@ def _draw_library(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
         row.operator("splatelier.remove_style", text="", icon="TRASH")
 
 
-def _draw_button(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
+def _draw_buttons(layout: bpy.types.UILayout, scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
     if not Job.waiting_for and engine_python() is None:
         box = layout.box()
         box.label(text="Painting needs the engine", icon="INFO")
@@ -82,7 +84,23 @@ def _draw_button(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
         row.operator("splatelier.stylize", icon="BRUSH_DATA")
     live = row.row(align=True)
     live.ui_units_x = 2.5
-    return live.prop(scene.splatelier, "live", toggle=True)
+    live.prop(scene.splatelier, "live", toggle=True)
+    return _draw_refine(layout.column(align=True), obj)
+
+
+def _draw_refine(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
+    row, settings, layer = layout.row(align=True), obj.splatelier.refine, active_layer(obj)
+    row.scale_y, layout.enabled = 1.4, Refine.goes_on or not Job.waiting_for
+    if Refine.goes_on:
+        row.operator("splatelier.stop_refining", icon="PAUSE")
+        return
+    row.operator(
+        "splatelier.refine", text="Refine Further" if layer and is_refined(obj, layer) else "Refine", icon="BRUSHES_ALL"
+    )
+    layout.prop(settings, "effort")
+    layout.prop(settings, "seen_from", text="", icon="CAMERA_DATA")
+    if settings.seen_from == "FILE":
+        layout.prop(settings, "views", text="", placeholder="Capture or JSON file")
 
 
 class SPLATELIER_PT_try_all(SplatPanel, bpy.types.Panel):

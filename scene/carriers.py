@@ -1,17 +1,20 @@
-"""An object's carrier: a hidden mesh of loose vertices, with one colour attribute per layer.
+"""An object's carrier: a hidden mesh of loose vertices, with the colours of each layer and perhaps its shapes.
 
 Each original point keeps the range of its children, so paint follows it when it is moved, copied or deleted.
 """
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
-from ..core.carrier import Carrier
-from ..core.harmonics import to_dc
+from ..core.camera import Camera
+from ..core.carrier import Carrier, Paint
+from ..core.harmonics import to_colour, to_dc
 from ..core.joining import join
 from ..core.origin import without_translation
+from ..core.rotations import normalised
 from ..core.splats import Splats
 from ..core.support.arrays import Array
 from ..core.transform import transformed
@@ -20,16 +23,43 @@ from .objects import own_data
 
 FIRST, COUNT = "carrier:first", "carrier:count"  # on the original
 PARENT, PAINT = "parent", "paint:"  # on the carrier
+# Beside a refined layer's colours: for each array of its shapes, the attribute's prefix and type.
+SHAPE = {
+    "means": ("offset:", "FLOAT_VECTOR"),
+    "scales": ("scale:", "FLOAT_VECTOR"),
+    "quats": ("rotation:", "QUATERNION"),
+    "opacities": ("opacity:", "FLOAT"),
+}
+_OF_A_LAYER = {PAINT: "FLOAT_VECTOR", **dict(SHAPE.values())}
 
 
-def set_carrier(obj: bpy.types.Object, carrier: Carrier, key: str) -> None:
-    """Replace the carrier, and with it every layer's paint."""
+def set_carrier(obj: bpy.types.Object, carrier: Carrier, key: str, views: list[Camera] | None) -> None:
+    """Replace the carrier, and with it every layer's paint. `views` are those that it was laid for."""
     _set_ranges(own_data(obj), np.bincount(carrier.parents, minlength=len(obj.data.points)))
     mesh = _new_mesh(obj, carrier.parents)
     if carrier.children is not None:
         attributes.put_splats(mesh, carrier.children)
     _replace(obj, mesh)
     obj.splatelier.carrier_key = key
+    set_coat_views(obj, views)
+
+
+def coat_views(obj: bpy.types.Object) -> list[Camera] | None:
+    """In the object's coordinates."""
+    return list(map(Camera.from_record, json.loads(obj.splatelier.coat_views or "[]"))) or None
+
+
+def set_coat_views(obj: bpy.types.Object, views: list[Camera] | None) -> None:
+    obj.splatelier.coat_views = json.dumps([view.record() for view in views]) if views else ""
+
+
+def get_carrier(obj: bpy.types.Object) -> Carrier:
+    """The stored one. If points have been deleted or copied, its rows are first put in their order again."""
+    if not carrier_fits(obj):
+        gather_carrier(obj, [_whole_carrier(obj)])
+    counts, mesh = attributes.get(obj.data, COUNT), obj.splatelier.carrier.data
+    parents = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return Carrier(parents, attributes.get_splats(mesh) if attributes.has_splats(mesh) else None)
 
 
 def _set_ranges(data: bpy.types.PointCloud, counts: Array) -> None:
@@ -47,7 +77,12 @@ def _new_mesh(obj: bpy.types.Object, parents: Array) -> bpy.types.Mesh:
 class CarrierPart(NamedTuple):
     points: Array  # rows of the original
     mesh: bpy.types.Mesh | None  # the carrier that their ranges refer to
-    paints: dict[str, str]  # its attributes of paint, and their names to be
+    layers: dict[str, str]  # the keys of its painted layers, and their keys to be
+
+
+def _whole_carrier(obj: bpy.types.Object) -> CarrierPart:
+    keys = [layer.key for layer in obj.splatelier.layers]
+    return CarrierPart(np.arange(len(obj.data.points)), obj.splatelier.carrier.data, dict(zip(keys, keys, strict=True)))
 
 
 def _gathered(data: bpy.types.PointCloud, part: CarrierPart) -> tuple[Array, Array]:
@@ -74,10 +109,12 @@ def _gather_rows(obj: bpy.types.Object, parts: list[CarrierPart]) -> Array:
     if any(attributes.has_splats(part.mesh) for part, _ in picked):
         attributes.put_splats(mesh, join([_children(part.mesh, rows) for part, rows in picked]))
     for part, rows in picked:
-        for old, new in part.paints.items():
-            paint = np.zeros((counts.sum(), 3), np.float32)
-            paint[start : start + len(rows)] = attributes.get(part.mesh, old)[rows]
-            attributes.put(mesh, new, "FLOAT_VECTOR", paint)
+        for old, new in part.layers.items():
+            for prefix, kind in _attributes_of(part.mesh, old).items():
+                own = attributes.get(part.mesh, prefix + old)
+                values = np.zeros((counts.sum(), *own.shape[1:]), np.float32)
+                values[start : start + len(rows)] = own[rows]
+                attributes.put(mesh, prefix + new, kind, normalised(values) if kind == "QUATERNION" else values)
         start += len(rows)
     _replace(obj, mesh)
     obj.splatelier.carrier_key = ""
@@ -91,24 +128,27 @@ def _children(mesh: bpy.types.Mesh, rows: Array) -> Splats:
 
 
 def turn_discs(users: list[bpy.types.Object], points: Array, matrix: Array) -> None:
-    """The discs of some points, in each of the objects that share those."""
+    """The discs and the refined shapes of some points, in each of the objects that share those."""
     data, linear = users[0].data, without_translation(matrix)  # discs keep offsets, not positions
     painted = [obj for obj in users if obj.splatelier.carrier]
     if not painted or np.allclose(linear, np.eye(4), rtol=0, atol=1e-6):
         return
     if len(points) < len(data.points) and not all(map(carrier_fits, painted)):  # a copied point shares its rows
         for obj in painted:
-            mesh = obj.splatelier.carrier.data
-            paints = {name: name for name in mesh.attributes.keys() if name.startswith(PAINT)}  # noqa: SIM118
-            counts = _gather_rows(obj, [CarrierPart(np.arange(len(data.points)), mesh, paints)])
+            counts = _gather_rows(obj, [_whole_carrier(obj)])
         _set_ranges(data, counts)
     for obj in painted:
-        if attributes.has_splats(obj.splatelier.carrier.data):
-            discs = attributes.get_splats(mesh := own_carrier(obj))
-            rows = _gathered(data, CarrierPart(points, mesh, {}))[1]
-            turned = transformed(discs[rows], linear)
-            discs.means[rows], discs.scales[rows], discs.quats[rows] = turned.means, turned.scales, turned.quats
-            attributes.put_splats(mesh, discs)
+        rows = _gathered(data, CarrierPart(points, mesh := own_carrier(obj), {}))[1]
+        if attributes.has_splats(mesh):
+            attributes.put_splats(mesh, _turned(attributes.get_splats(mesh), rows, linear))
+        for key in (layer.key for layer in obj.splatelier.layers if is_refined(obj, layer)):
+            _put_shapes(mesh, key, _turned(_get_shapes(mesh, key), rows, linear))
+
+
+def _turned(shapes: Splats, rows: Array, linear: Array) -> Splats:
+    turned = transformed(shapes[rows], linear)
+    shapes.means[rows], shapes.scales[rows], shapes.quats[rows] = turned.means, turned.scales, turned.quats
+    return shapes
 
 
 def carrier_fits(obj: bpy.types.Object) -> bool:
@@ -125,7 +165,7 @@ def carrier_fits(obj: bpy.types.Object) -> bool:
 
 def drop_carrier(obj: bpy.types.Object) -> None:
     _replace(obj, None)
-    obj.splatelier.carrier_key = ""
+    obj.splatelier.carrier_key = obj.splatelier.coat_views = ""
     for name in (FIRST, COUNT) if obj.data.users == 1 else ():
         attributes.discard(obj.data, name)
 
@@ -138,8 +178,49 @@ def own_carrier(obj: bpy.types.Object) -> bpy.types.Mesh:
     return obj.splatelier.carrier.data
 
 
-def set_paint(obj: bpy.types.Object, layer_key: str, colours: Array) -> None:
-    attributes.put(own_carrier(obj), PAINT + layer_key, "FLOAT_VECTOR", to_dc(colours))
+def is_refined(obj: bpy.types.Object, layer: Any) -> bool:
+    carrier = obj.splatelier.carrier
+    return bool(carrier and len(_attributes_of(carrier.data, layer.key)) == len(_OF_A_LAYER))
+
+
+def get_paint(obj: bpy.types.Object, layer: Any) -> Paint:
+    mesh = obj.splatelier.carrier.data
+    shapes = _get_shapes(mesh, layer.key) if is_refined(obj, layer) else None
+    return Paint(to_colour(attributes.get(mesh, PAINT + layer.key)), shapes)
+
+
+def set_paint(obj: bpy.types.Object, layer_key: str, paint: Paint) -> None:
+    attributes.put(mesh := own_carrier(obj), PAINT + layer_key, "FLOAT_VECTOR", to_dc(paint.colours))
+    if paint.shapes is not None:
+        return _put_shapes(mesh, layer_key, paint.shapes)
+    for prefix, _ in SHAPE.values():
+        attributes.discard(mesh, prefix + layer_key)
+    return None
+
+
+def copy_paint(obj: bpy.types.Object, source_key: str, target_key: str) -> None:
+    for prefix, kind in _attributes_of(mesh := own_carrier(obj), source_key).items():
+        attributes.put(mesh, prefix + target_key, kind, attributes.get(mesh, prefix + source_key))
+
+
+def discard_paint(obj: bpy.types.Object, layer_key: str) -> None:
+    for prefix in _OF_A_LAYER:
+        attributes.discard(own_carrier(obj), prefix + layer_key)
+
+
+def _attributes_of(mesh: bpy.types.Mesh, layer_key: str) -> dict[str, str]:
+    """The prefixes and types of those that a layer has."""
+    return {prefix: kind for prefix, kind in _OF_A_LAYER.items() if prefix + layer_key in mesh.attributes}
+
+
+def _get_shapes(mesh: bpy.types.Mesh, layer_key: str) -> Splats:
+    arrays = {name: attributes.get(mesh, prefix + layer_key) for name, (prefix, _) in SHAPE.items()}
+    return Splats.plain(**arrays, colours=0.5)
+
+
+def _put_shapes(mesh: bpy.types.Mesh, layer_key: str, shapes: Splats) -> None:
+    for name, (prefix, kind) in SHAPE.items():
+        attributes.put(mesh, prefix + layer_key, kind, getattr(shapes, name))
 
 
 def _is_shared(obj: bpy.types.Object) -> bool:

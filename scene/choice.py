@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 
+from ..core.stylize.settings import StylizeSettings
 from .layers import Styles, active_layer, set_styles, settings_of, styles_of
 
 _NO_OBJECT = -1  # as `chosen_for`, whose default of 0 means that the scene has never followed one
@@ -70,7 +71,8 @@ def show_pictures(context: bpy.types.Context, but: str = "") -> None:
 def show_settings(obj: bpy.types.Object, layer: Any) -> None:
     with quietly():
         for name, value in asdict(settings_of(layer)).items():
-            setattr(obj.splatelier.settings, name, value)
+            if name not in StylizeSettings.OF_REFINE:
+                setattr(obj.splatelier.settings, name, value)
 
 
 def resume_following(context: bpy.types.Context) -> None:

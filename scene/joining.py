@@ -10,7 +10,7 @@ from ..core.axes import upright
 from ..core.support.arrays import Array, lengths
 from . import attributes, snapshots
 from .anchors import anchored_count
-from .carriers import PAINT, CarrierPart, gather_carrier
+from .carriers import CarrierPart, gather_carrier
 from .file_info import file_info, origin_of, set_file_info
 from .layers import add_layer, set_styles
 from .mask_shapes import place_shape
@@ -49,18 +49,18 @@ def merge(obj: bpy.types.Object, parts: list[JoinedPart]) -> None:
     own = np.arange(anchored_count(obj.data))
     keys = [layer.key for layer in obj.splatelier.layers if layer.made_with]
     active, carrier = obj.splatelier.active_layer_index, obj.splatelier.carrier
-    carriers = [CarrierPart(own, carrier and carrier.data, {PAINT + key: PAINT + key for key in keys})]
+    carriers = [CarrierPart(own, carrier and carrier.data, {key: key for key in keys})]
     limited = [one.key for one in before.layers if one.has_reach] if (before := snapshots.last_of(obj)) else keys
     for part in parts:
         carrier = with_uid(bpy.data.objects, part.was.carrier)
-        paints = {PAINT + one.key: PAINT + _add_layer(obj, part, one) for one in part.was.layers if carrier}
-        carriers.append(CarrierPart(part.rows, carrier and carrier.data, paints))
+        layers = {one.key: _add_layer(obj, part, one) for one in part.was.layers if carrier}
+        carriers.append(CarrierPart(part.rows, carrier and carrier.data, layers))
         for child in filter(None, (with_uid(bpy.data.objects, uid) for uid in part.was.children)):
             _adopt_child(obj, child, part)
         _merge_file_info(obj, part.was)
     for key in keys:
         _copy_within(obj, REACH + key, REACH + key, own, key in limited)
-    if any(part.paints for part in carriers):
+    if any(part.layers for part in carriers):
         gather_carrier(obj, carriers)
     if keys:
         obj.splatelier.active_layer_index = active

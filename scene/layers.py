@@ -1,4 +1,4 @@
-"""An object's layers. Each is one colour per carrier point, with the settings and pictures that made it."""
+"""An object's layers. Each is paint on the carrier, with the settings and pictures that made it."""
 
 import json
 import uuid
@@ -11,12 +11,12 @@ from ..core.errors import SplatelierError
 from ..core.stylize.settings import StylizeSettings
 from . import attributes
 from .animation import forget_animation
-from .carriers import PAINT, drop_carrier, own_carrier
+from .carriers import copy_paint, discard_paint, drop_carrier
 from .display import build_display
 from .masks import REACH, SELECTED, mask_frame
 from .mix import build_mix
 from .modifiers import MIX, find_modifier, get_input, input_socket, new_input, own_modifier, set_input
-from .objects import number_points, own_data
+from .objects import FORMAT_VERSION, number_points, own_data
 
 Styles = list[tuple[bpy.types.Image, float]]  # pictures with their weights
 
@@ -87,6 +87,7 @@ def record_recipe(layer: Any, settings: StylizeSettings, styles: Styles) -> None
     if layer.name == _automatic_name(layer):
         layer.name = " + ".join(image.name for image, _ in styles)
     layer.made_with = json.dumps(asdict(settings))
+    layer.id_data.splatelier.version = FORMAT_VERSION
     set_styles(layer.styles, styles)
 
 
@@ -110,9 +111,7 @@ def duplicate_layer(obj: bpy.types.Object) -> None:
     copy = add_layer(obj, f"{active_layer(obj).name} Copy")
     source, modifier = find_layer(obj, key), own_modifier(obj, MIX)
     if source.made_with:
-        attributes.put(
-            own_carrier(obj), PAINT + copy.key, "FLOAT_VECTOR", attributes.get(own_carrier(obj), PAINT + key)
-        )
+        copy_paint(obj, key, copy.key)
     for prefix in (SELECTED, REACH):
         if prefix + key in obj.data.attributes:
             attributes.put(own_data(obj), prefix + copy.key, "FLOAT", attributes.get(obj.data, prefix + key))
@@ -140,7 +139,7 @@ def remove_layer(obj: bpy.types.Object) -> None:
     for identifier in (getattr(layer, field) for field in _INPUTS):
         modifier.node_group.interface.remove(input_socket(modifier, identifier))
     if layer.made_with:
-        attributes.discard(own_carrier(obj), PAINT + layer.key)
+        discard_paint(obj, layer.key)
     _discard_attributes(obj, layer)
     state.layers.remove(state.active_layer_index)
     state.active_layer_index = max(state.active_layer_index - 1, 0)

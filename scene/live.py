@@ -41,17 +41,18 @@ class Request:
         images = {image.session_uid: image for image in bpy.data.images}
         return [(images[uid], weight) for uid, weight in self.weighted_uids if uid in images]
 
-    def is_met_by(self, layer: Any) -> bool:
-        """Pixels are compared, because a layer keeps its own packed copy of the user's image."""
-        if layer is None or not layer.made_with or settings_of(layer) != self.settings:
-            return False
-        wanted, own = self.styles(), styles_of(layer.styles)
-        with suppress(SplatelierError):  # the restyle reports a picture that cannot be read
-            return len(wanted) == len(own) and all(
-                weight == own_weight and np.array_equal(picture_of(image), picture_of(own_image))
-                for (image, weight), (own_image, own_weight) in zip(wanted, own, strict=True)
-            )
+
+def is_painted_as(layer: Any, settings: StylizeSettings, wanted: Styles) -> bool:
+    """Pixels are compared, because a layer keeps its own packed copy of the user's image."""
+    if layer is None or not layer.made_with or settings_of(layer).instant() != settings:
         return False
+    own = styles_of(layer.styles)
+    with suppress(SplatelierError):  # the restyle reports a picture that cannot be read
+        return len(wanted) == len(own) and all(
+            weight == own_weight and np.array_equal(picture_of(image), picture_of(own_image))
+            for (image, weight), (own_image, own_weight) in zip(wanted, own, strict=True)
+        )
+    return False
 
 
 waiting: list[Request] = []  # the oldest first, and at most one for each layer

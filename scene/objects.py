@@ -24,7 +24,7 @@ from .file_info import file_info, meta_of, origin_of, set_file_info, sources_of
 from .modifiers import DISPLAY, find_modifier, switched_off
 from .viewing import show_in_colour
 
-FORMAT_VERSION = 1  # of everything that we keep in a .blend file; docs/architecture.md lays it out
+FORMAT_VERSION = 2  # of everything that we keep in a .blend file; docs/architecture.md lays it out
 
 
 def is_splat(obj: bpy.types.Object | None) -> bool:
@@ -157,7 +157,8 @@ def splats_to_paint(obj: bpy.types.Object) -> Splats:
     """Shapes and base colours, with the object's axis that is nearest to the world's up as theirs."""
     bpy.context.view_layer.update()
     up = np.array(obj.matrix_world.normalized())[2, :3]
-    return replace(original_splats(obj, bare=True), meta={"up": nearest_axis(up)})
+    splats = original_splats(obj, bare=True)
+    return replace(splats, meta={"up": nearest_axis(up), "antialiased": splats.antialiased})
 
 
 def shown_splats(context: bpy.types.Context, obj: bpy.types.Object) -> Splats:

@@ -4,10 +4,9 @@ import bpy
 
 from ..core.axes import up_axis
 from ..core.camera import Camera
-from ..core.carrier import Carrier
+from ..core.carrier import Carrier, Paint
 from ..core.splats import Splats
 from ..core.stylize.recipe import Recipe
-from ..core.support.arrays import Array
 from .cameras import add_cameras
 from .carriers import set_carrier, set_paint
 from .layers import add_layer, record_recipe, refresh
@@ -26,16 +25,16 @@ def save_painting(
     recipe: Recipe,
     style_name: str,
     carrier: Carrier,
-    colours: Array,
+    paint: Paint,
     camera: Camera,
     path: str,
 ) -> None:
     """The objects of the startup file are removed first."""
     bpy.data.batch_remove(list(bpy.data.objects))
     obj, scene = present_splats(context, [(name, splats, up_axis(splats))]), context.scene
-    set_carrier(obj, carrier, carrier.key)
+    set_carrier(obj, carrier, carrier.key, recipe.views)
     layer, image = add_layer(obj, "Layer"), style_image(recipe.pictures[0], style_name)
-    set_paint(obj, layer.key, colours)
+    set_paint(obj, layer.key, paint)
     record_recipe(layer, recipe.settings, [(image, 1.0)])
     refresh(obj)
     show_layer_settings(obj.splatelier, context)

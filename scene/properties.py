@@ -17,11 +17,12 @@ from bpy.props import (
 
 from ..core.analysis.settings import AnalysisSettings
 from ..core.render.settings import RenderSettings
-from ..core.stylize.settings import AUTOMATIC, StylizeSettings
+from ..core.stylize.settings import AUTOMATIC, RefineSettings, StylizeSettings
 from ..core.train.settings import SourceSettings, TrainSettings
 from . import reactions
 from .library import get_thumbnail, set_thumbnail, thumbnail_items
 from .settings import properties_of
+from .views import seen_from_property
 
 MASKS = [
     ("NONE", "Everywhere", "No mask"),
@@ -52,10 +53,14 @@ def _is_another_object(group: Any, obj: bpy.types.Object) -> bool:
 
 class SplatelierStylize(bpy.types.PropertyGroup):
     __annotations__ = {
-        **properties_of(StylizeSettings, update=reactions.setting_changed),
+        **properties_of(StylizeSettings, update=reactions.setting_changed, without=StylizeSettings.OF_REFINE),
         "automatic_budget": _automatic("budget"),
         "automatic_samples": _automatic("samples"),
     }
+
+
+class SplatelierRefine(bpy.types.PropertyGroup):
+    __annotations__ = {**properties_of(RefineSettings), "seen_from": seen_from_property()}
 
 
 class SplatelierRender(bpy.types.PropertyGroup):
@@ -114,8 +119,10 @@ class SplatelierObject(bpy.types.PropertyGroup):
         "baked_turn": FloatVectorProperty(size=4, default=(1, 0, 0, 0), subtype="QUATERNION"),  # by Apply Transform
         "carrier": PointerProperty(type=bpy.types.Object),
         "carrier_key": StringProperty(),
+        "coat_views": StringProperty(),  # JSON: the cameras that the coat follows, if any
         "crop_object": PointerProperty(type=bpy.types.Object, name="Crop Shape", poll=_is_another_object),
         "settings": PointerProperty(type=SplatelierStylize),
+        "refine": PointerProperty(type=SplatelierRefine),
         "analysis": PointerProperty(type=SplatelierAnalysis),
         "inspection": StringProperty(),  # JSON: the last one's summary
         "shown_map": StringProperty(default="none"),
@@ -158,6 +165,7 @@ class SplatelierScene(bpy.types.PropertyGroup):
 
 CLASSES = (
     SplatelierStylize,
+    SplatelierRefine,
     SplatelierRender,
     SplatelierAnalysis,
     SplatelierTrain,

@@ -1,6 +1,6 @@
 """Blender properties derived from a settings dataclass, and the way back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import bpy
@@ -23,7 +23,9 @@ def overwrite_property() -> Any:
     return props.BoolProperty(name="Overwrite Source", description=description, options={"SKIP_SAVE"})
 
 
-def properties_of(kind: type[Settings], update: Callable[..., None] | None = None, **common: Any) -> dict[str, Any]:
+def properties_of(
+    kind: type[Settings], update: Callable[..., None] | None = None, without: Collection[str] = (), **common: Any
+) -> dict[str, Any]:
     """For a class's `__annotations__`."""
     made = {}
     for name, default, spec in kind.specs():
@@ -44,13 +46,13 @@ def properties_of(kind: type[Settings], update: Callable[..., None] | None = Non
         else:
             shared["options"] = shared["options"] | {RELATIVE}
             made[name] = props.StringProperty(subtype=spec.subtype, **shared)
-    return made
+    return {name: one for name, one in made.items() if name not in without}
 
 
 def settings_from(kind: type[S], group: Any, operator: bpy.types.Operator | None = None) -> S:
-    """The values in `group`, but for those that were passed to `operator`."""
+    """The values in `group`, but for those that were passed to `operator`. What it lacks has its default."""
     values = {}
-    for name, _, spec in kind.specs():
+    for name, _, spec in (one for one in kind.specs() if hasattr(group, one[0])):
         value = getattr(operator if operator and operator.properties.is_property_set(name) else group, name)
         if isinstance(value, float):
             value = float(f"{value:.7g}")  # Blender keeps float32: its 99.8 must be the command line's

@@ -47,7 +47,7 @@ def test_the_modifier_shows_what_the_library_paints(load, exported, style_file, 
     ops.stylize(style=str(style_file), **settings)
     recipe = Recipe([read_style(style_file)], [1], StylizeSettings(**settings))
     result = engine().submit(painting.paint, splats=splats.bare(), recipe=recipe, known_carrier="").wait()
-    assert_same(exported(), result["carrier"].painted(splats, result["colours"], recipe.settings.sheen))
+    assert_same(exported(), result["carrier"].painted(splats, result["paint"], recipe.settings.sheen))
     assert_same(original_splats(obj), splats, 0)
 
 

@@ -1,0 +1,131 @@
+"""Taking a layer on to the finished painting."""
+
+import math
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import bpy
+
+from ..core.camera import Camera
+from ..core.errors import SplatelierError
+from ..core.jobs.engine.tasks import refining
+from ..core.stylize.recipe import check_refinable
+from ..core.stylize.settings import MAX_EFFORT, MIN_EFFORT, RefineSettings, StylizeSettings
+from ..scene.carriers import coat_views, get_carrier, get_paint, is_refined, set_paint
+from ..scene.choice import chosen_styles, follow_active_object
+from ..scene.engine_access import engine
+from ..scene.file_info import origin_of
+from ..scene.layers import active_layer, find_layer, record_recipe, refresh, settings_of, styles_of
+from ..scene.live import drop_request, is_painted_as
+from ..scene.masks import REACH
+from ..scene.objects import SplatReference, original_splats, own_data, splats_to_paint
+from ..scene.settings import properties_of, settings_from
+from ..scene.views import scene_views, seen_from_property
+from .base import Job, OnSplat, Pending, Steps, Stoppable, StopsJob
+from .stylize import NeedsEngine, layer_recipe, paint_layer, read_pictures
+
+# Between two updates of the viewport. Each costs Blender about a fifth of that.
+_SECONDS, _SECONDS_PER_MILLION = 1.5, 2.0
+
+
+class Refine(OnSplat, NeedsEngine, Stoppable, Job):
+    """Take the active layer on to the finished painting. Esc stops early and keeps it; pressing again goes further"""
+
+    bl_idname, bl_label = "splatelier.refine", "Refine"
+    __annotations__ = {
+        **properties_of(RefineSettings, options={"SKIP_SAVE"}),
+        "seen_from": seen_from_property(options={"SKIP_SAVE"}),
+    }
+    goes_on: ClassVar[bool] = False
+    _is_watched = False
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        self._is_watched = True
+        return super().invoke(context, event)
+
+    def work(self) -> Steps:
+        follow_active_object(bpy.context)
+        obj = bpy.context.active_object
+        check_refinable(original_splats(obj, bare=True))
+        layer, reference = active_layer(obj), SplatReference(obj)
+        key, wanted = layer and layer.key, settings_from(RefineSettings, obj.splatelier.refine, self)
+        settings, styles = settings_from(StylizeSettings, obj.splatelier.settings), chosen_styles(bpy.context.scene)
+        # A script refines the layer as it is. An artist who has changed the sidebar since means what it shows.
+        is_current = bool(layer and layer.made_with) and (
+            not self._is_watched or not styles or is_painted_as(layer, settings, styles)
+        )
+        if is_current:
+            settings, styles = settings_of(layer).instant(), styles_of(layer.styles)
+        pictures = read_pictures(styles)
+        drop_request(obj, layer)
+        views = yield from self._views(obj, wanted)
+        obj = reference.unchanged()
+        layer = _found(obj, key) if key else None
+        # A new coat would undo what has been refined, so the views lay one only until then.
+        has_refined = any(is_refined(obj, one) for one in obj.splatelier.layers if is_current or one != layer)
+        if not (is_current and has_refined) or REACH + key in obj.data.attributes:
+            obj, layer = yield from paint_layer(
+                obj, layer, pictures, settings, coat_views(obj) if has_refined else views
+            )
+        yield from _refine(obj, layer, views, wanted.effort, self._is_watched)
+
+    def _views(self, obj: bpy.types.Object, wanted: RefineSettings) -> Generator[Pending, Any, list[Camera]]:
+        given, splats = self.properties.is_property_set, splats_to_paint(obj)
+        source = self.seen_from if given("seen_from") else "FILE" if self.views else obj.splatelier.refine.seen_from
+        if source == "FILE":
+            if not wanted.views:
+                raise SplatelierError("Choose a file of views first")
+            splats = splats.with_origin(origin_of(obj))
+        settings = StylizeSettings(views=wanted.views if source == "FILE" else "")
+        named = scene_views(bpy.context, obj, source)
+        return (yield from engine().submit(refining.choose_views, splats=splats, settings=settings, named=named))
+
+
+def _found(obj: bpy.types.Object, key: str) -> Any:
+    if (layer := find_layer(obj, key)) is None:
+        raise SplatelierError(f"The layer of {obj.name} that was being refined is gone")
+    return layer
+
+
+def _refine(obj: bpy.types.Object, layer: Any, views: list[Camera], effort: float, is_watched: bool) -> Steps:
+    """Each update leaves a whole layer, so whatever ends the job keeps the paint so far."""
+    own_data(obj)
+    carrier, made_with = get_carrier(obj), settings_of(layer)
+    reference, key, carrier_key = SplatReference(obj), layer.key, obj.splatelier.carrier_key
+    before = made_with.effort * made_with.refine
+    recipe = layer_recipe(obj, layer, read_pictures(styles_of(layer.styles)), replace(made_with, effort=effort), views)
+    seconds = _SECONDS + _SECONDS_PER_MILLION * len(carrier) / 1e6 if is_watched else math.inf
+
+    def show(so_far: refining.SoFar) -> None:
+        layer = _found(obj := reference.unchanged(), key)
+        if obj.splatelier.carrier_key != carrier_key or not layer.made_with:
+            raise SplatelierError(f"The layers of {obj.name} were changed meanwhile, so the result no longer fits them")
+        total = min(max(round(before + effort * so_far["share"], 2), MIN_EFFORT), MAX_EFFORT)
+        set_paint(obj, key, so_far["paint"])
+        record_recipe(layer, replace(made_with, refine=True, effort=total), styles_of(layer.styles))
+        refresh(obj)
+
+    worker = engine()
+    try:
+        yield from worker.submit(refining.begin, splats_to_paint(obj), carrier, get_paint(obj, layer), recipe, before)
+        Refine.goes_on, so_far = True, None
+        while so_far is None or (Refine.goes_on and so_far["share"] < 1):
+            ticket = worker.submit(refining.refine_for, seconds=seconds)
+            ticket.fraction, ticket.message = so_far["share"] if so_far else 0, "Refining"
+            if so_far:  # while the engine is already at work again
+                show(so_far)
+            so_far = yield from ticket
+        show(so_far)
+    finally:
+        Refine.goes_on = False
+        worker.submit(refining.end)
+
+
+class StopRefining(StopsJob):
+    """Stop now, and keep the paint as it is"""
+
+    bl_idname, job = "splatelier.stop_refining", Refine
+
+
+CLASSES = (Refine, StopRefining)
