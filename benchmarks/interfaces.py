@@ -28,7 +28,8 @@ from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.joining import join
 
 STYLE = STYLES / "udnie.jpg"
-JOBS = ("stylize", "render", "convert", "analyze", "batch", "train")
+EFFORT = 0.25
+JOBS = ("stylize", "refine", "render", "convert", "analyze", "batch", "train")
 
 
 def analyze(work: Path) -> None:
@@ -55,6 +56,7 @@ def _commands(splat: Path) -> dict[str, Callable[[], object]]:
     out, sizes = splat.with_name("out"), (f"--{name}={value}" for name, value in _training(splat).items())
     return {
         "stylize": partial(run, "stylize", splat, "--style", STYLE, "-o", f"{out}.ply"),
+        "refine": partial(run, "stylize", splat, "--style", STYLE, "-o", f"{out}.ply", "--refine", "--effort", EFFORT),
         "render": partial(run, "render", splat, "-o", f"{out}.png"),
         "convert": partial(run, "convert", splat, f"{out}.spz"),
         "analyze": partial(run, "analyze", splat, "-o", out),
@@ -71,12 +73,14 @@ def _functions(splat: Path) -> dict[str, Callable[[], object]]:
     from splatelier.core.render.settings import RenderSettings
     from splatelier.core.render.shots import write_view
     from splatelier.core.stylize.pipeline import stylize
+    from splatelier.core.stylize.settings import StylizeSettings
     from splatelier.core.train.run import train
     from splatelier.core.train.settings import TrainSettings
 
     splats, out = read_splats(splat), splat.with_name("out")
     return {
         "stylize": partial(stylize, splats, STYLE),
+        "refine": partial(stylize, splats, STYLE, StylizeSettings(refine=True, effort=EFFORT)),
         "render": partial(write_view, splats, out.with_suffix(".png"), Framing(), RenderSettings()),
         "convert": partial(write_splats, splats, out.with_suffix(".spz")),
         "analyze": lambda: write_report(splats, inspect(splats), "", out),
@@ -97,6 +101,7 @@ def _operators(splat: Path) -> dict[str, Callable[[], object]]:
         "convert": partial(ops.export_splat, filepath=f"{out}.spz"),
         "analyze": partial(ops.inspect, directory=str(out)),
         "stylize": partial(ops.stylize, style=str(STYLE)),
+        "refine": partial(ops.refine, effort=EFFORT),
         "batch": lambda: ops.batch(filepath=str(_job_file(splat))),
         "train": partial(ops.train, capture=str(CAPTURES / "can"), **_training(splat)),
     }

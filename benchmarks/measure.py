@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import NoReturn
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SCENES, STYLES, CAPTURES = SHARED / "data/scenes", SHARED / "data/styles", SHARED / "data/captures"
+SHOWROOM_VIEWS = Path(__file__).with_name("showroom_views.json")  # near the judge's, and none of them
 SPLATELIER = Path(sys.executable).with_name("splatelier")
 
 
@@ -50,6 +51,11 @@ def write_job(file: Path, **table: object) -> Path:
 
 def row(*cells: object) -> None:
     print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def report(label: str, cells: Iterable[Iterable[float]]) -> None:
+    """A row whose cells each have several scores."""
+    row(label, *(" / ".join(f"{value:.3f}" for value in values) for values in cells))
 
 
 def heading(*names: str) -> None:

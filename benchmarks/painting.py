@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import SCENES, SHARED, SPLATELIER, STYLES, heading, process, row, seconds, write_job, yardstick
+from measure import SCENES, SHARED, SHOWROOM_VIEWS, SPLATELIER, STYLES, heading, process, row, seconds, write_job, yardstick
 
 from splatelier.core.camera import Camera
 from splatelier.core.errors import notes_to
@@ -18,6 +18,7 @@ from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.joining import join
 
 PAPERS_YARDSTICKS = {"brooch": 32, "showroom": 240}  # from ../shared/bench/README.md
+AVX2_ONLY = ("ATEN_CPU_CAPABILITY=avx2", "ONEDNN_MAX_CPU_ISA=AVX2", "MKL_ENABLE_INSTRUCTIONS=AVX2")
 
 
 def scene_file(name: str, work: Path) -> Path:
@@ -69,6 +70,22 @@ def stylize(work: Path) -> None:
             PAPERS_YARDSTICKS[name] * yardstick() / time if name != "tiled" else "",
             peak,
         )
+
+
+def refine(work: Path) -> None:
+    heading("Refining, whole process", "Processor", "Seconds", "Yardsticks", "Peak GB")
+    statue = [SCENES / "narcissus.sog", "--style", STYLES / "mosaic.jpg"]
+    room = [SCENES / "showroom", "--style", STYLES / "candy.jpg"]
+    cases: list[tuple[str, list[object], bool]] = [
+        ("statue", [*statue], True),
+        ("statue", [*statue], False),
+        ("showroom, six views", [*room, "--views", SHOWROOM_VIEWS], True),
+        ("showroom", [*room], True),
+    ]
+    for label, arguments, is_native in cases:
+        start = [SPLATELIER] if is_native else ["env", *AVX2_ONLY, SPLATELIER]
+        time, peak = process(*start, "stylize", *arguments, "--refine", "-o", work / "out.ply", repeats=0)
+        row(label, "as it is" if is_native else "AVX2, no bfloat16", time, time / yardstick(), peak)
 
 
 def restyle(work: Path) -> None:

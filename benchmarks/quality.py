@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from measure import SCENES, SHARED, STYLES, heading, row
+from measure import SCENES, SHARED, STYLES, heading, report
 
 from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.stylize.pipeline import Easel, stylize
@@ -66,10 +66,6 @@ def main(sheets: Path | None) -> None:
                 four.append([found[preset, FOUR_PAIRS[scene]] for preset in PRESETS])
     report("All seven", np.mean(rest, axis=0))
     report("The four pairs", np.mean(four, axis=0))
-
-
-def report(label: str, by_preset: object) -> None:
-    row(label, *(" / ".join(f"{value:.3f}" for value in values) for values in np.asarray(by_preset)))
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from interfaces import analyze, interfaces
 from measure import yardstick
-from painting import batch, blender, formats, render, restyle, stylize
+from painting import batch, blender, formats, refine, render, restyle, stylize
 from renderers import ablations, exposure, renderers
 from training import peer, quality, scaling, schemes
 
 TABLES = {
     table.__name__: table
     for group in (
-        (stylize, restyle, batch, render, formats, blender, analyze, interfaces),
+        (stylize, refine, restyle, batch, render, formats, blender, analyze, interfaces),
         (peer, quality, scaling, schemes, renderers, ablations, exposure),
     )
     for table in group

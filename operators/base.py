@@ -222,25 +222,25 @@ class Job(Operator):
 
 
 class Stoppable:
-    """For a job that can stop early and keep its work. Each has a `goes_on` of its own."""
+    """For a job that can stop early and keep its work."""
 
-    goes_on: ClassVar[bool]  # true only while there is something to keep
+    goes_on: ClassVar[bool] = False  # true only while the running job has something to keep
 
     def winds_down(self) -> bool:
-        went_on, type(self).goes_on = self.goes_on, False
+        went_on, Stoppable.goes_on = Stoppable.goes_on, False
         return went_on
 
 
 class StopsJob(Operator):
     bl_label, bl_options = "Stop and Keep", set()
-    job: ClassVar[type[Stoppable]]
+    job: ClassVar[type[Job]]
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return cls.job.goes_on
+        return Stoppable.goes_on and Job.label == cls.job.bl_label
 
     def run(self, context: bpy.types.Context) -> None:
-        self.job.goes_on = False
+        Stoppable.goes_on = False
 
 
 def _redraw() -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 
@@ -37,7 +37,6 @@ class Refine(OnSplat, NeedsEngine, Stoppable, Job):
         **properties_of(RefineSettings, options={"SKIP_SAVE"}),
         "seen_from": seen_from_property(options={"SKIP_SAVE"}),
     }
-    goes_on: ClassVar[bool] = False
     _is_watched = False
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
@@ -47,7 +46,7 @@ class Refine(OnSplat, NeedsEngine, Stoppable, Job):
     def work(self) -> Steps:
         follow_active_object(bpy.context)
         obj = bpy.context.active_object
-        check_refinable(original_splats(obj, bare=True))
+        check_refinable(original_splats(obj))
         layer, reference = active_layer(obj), SplatReference(obj)
         key, wanted = layer and layer.key, settings_from(RefineSettings, obj.splatelier.refine, self)
         settings, styles = settings_from(StylizeSettings, obj.splatelier.settings), chosen_styles(bpy.context.scene)
@@ -109,8 +108,8 @@ def _refine(obj: bpy.types.Object, layer: Any, views: list[Camera], effort: floa
     worker = engine()
     try:
         yield from worker.submit(refining.begin, splats_to_paint(obj), carrier, get_paint(obj, layer), recipe, before)
-        Refine.goes_on, so_far = True, None
-        while so_far is None or (Refine.goes_on and so_far["share"] < 1):
+        Stoppable.goes_on, so_far = True, None
+        while so_far is None or (Stoppable.goes_on and so_far["share"] < 1):
             ticket = worker.submit(refining.refine_for, seconds=seconds)
             ticket.fraction, ticket.message = so_far["share"] if so_far else 0, "Refining"
             if so_far:  # while the engine is already at work again
@@ -118,7 +117,7 @@ def _refine(obj: bpy.types.Object, layer: Any, views: list[Camera], effort: floa
             so_far = yield from ticket
         show(so_far)
     finally:
-        Refine.goes_on = False
+        Stoppable.goes_on = False
         worker.submit(refining.end)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import EnumProperty
@@ -47,7 +47,6 @@ class Train(Stoppable, Job):
         **properties_of(TrainSettings, options={"SKIP_SAVE"}),
         **properties_of(SourceSettings, options={"SKIP_SAVE"}),
     }
-    goes_on: ClassVar[bool] = False
 
     def _settings(self) -> tuple[TrainSettings, SourceSettings]:
         group, given = bpy.context.scene.splatelier.train, self.properties.is_property_set
@@ -103,9 +102,9 @@ def _photograph_scene(engine: Engine, source: SourceSettings, settings: TrainSet
 
 
 def _train(engine: Engine) -> Generator[Pending, Any, training.Trained]:
-    Train.goes_on, so_far = True, None
+    Stoppable.goes_on, so_far = True, None
     try:
-        while Train.goes_on:
+        while Stoppable.goes_on:
             ticket = engine.submit(training.train_for, seconds=_PREVIEW_SECONDS)
             ticket.fraction, ticket.message = Job.shown
             if so_far and not bpy.app.background:  # while the engine is already at work again
@@ -113,7 +112,7 @@ def _train(engine: Engine) -> Generator[Pending, Any, training.Trained]:
             if (so_far := (yield from ticket)) is None:
                 break
     finally:
-        Train.goes_on = False
+        Stoppable.goes_on = False
     return (yield from engine.submit(training.finish))
 
 

@@ -6,7 +6,7 @@ import bpy
 
 from ..operators.base import Job
 from ..operators.engine import draw_install_buttons
-from ..operators.refine import Refine
+from ..operators.refine import StopRefining
 from ..scene.carriers import is_refined
 from ..scene.engine_access import engine_python
 from ..scene.layers import active_layer
@@ -90,8 +90,9 @@ def _draw_buttons(layout: bpy.types.UILayout, scene: bpy.types.Scene, obj: bpy.t
 
 def _draw_refine(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
     row, settings, layer = layout.row(align=True), obj.splatelier.refine, active_layer(obj)
-    row.scale_y, layout.enabled = 1.4, Refine.goes_on or not Job.waiting_for
-    if Refine.goes_on:
+    can_stop = StopRefining.poll(bpy.context)
+    row.scale_y, layout.enabled = 1.4, can_stop or not Job.waiting_for
+    if can_stop:
         row.operator("splatelier.stop_refining", icon="PAUSE")
         return
     row.operator(

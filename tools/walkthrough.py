@@ -3,10 +3,11 @@
     xvfb-run -s '-screen 0 1500x1000x24' blender -p 0 0 1500 1000 --enable-event-simulate \
         --python tools/walkthrough.py -- SPLAT STYLES_FOLDER CAPTURE SCREENSHOTS_FOLDER [PART...]
 
-The add-on must be installed, with an engine. The parts are painting, live and training; all run by default.
+The add-on must be installed, with an engine. The parts are painting, live, refining and training; all run by default.
 The tests stand in for the window manager, and this checks the same paths against the real one.
 """
 
+import json
 import os
 import sys
 import traceback
@@ -116,7 +117,7 @@ def training_and_inspecting() -> Pauses:
 
 
 def steps() -> Pauses:
-    parts = {"painting": painting, "live": live_and_undo, "training": training_and_inspecting}
+    parts = {"painting": painting, "live": live_and_undo, "refining": refining, "training": training_and_inspecting}
     for name in sorted(PARTS or parts, key=list(parts).index):  # painting needs a cold engine, to catch it at work
         yield from open_sidebar()
         yield from parts[name]()
@@ -238,6 +239,31 @@ def live_and_undo() -> Pauses:
         yield from undo()
         assert bpy.context.scene.splatelier.style.name == style, "the picture must follow an undo"
     bpy.context.scene.splatelier.live = False
+
+
+def refining() -> Pauses:
+    ops, name = bpy.ops.splatelier, import_splat().name
+    viewport().spaces.active.region_3d.view_distance *= 0.7
+    press(ops.add_styles, "EXEC_DEFAULT", True, directory=STYLES)
+    press(ops.use_true_colour)
+    press(ops.stylize, "INVOKE_DEFAULT", True)
+    yield from finish()
+    instant = state_of(name)
+    press(ops.refine, "INVOKE_DEFAULT", True, seen_from="VIEWPORT")
+    while state_of(name)[1] == instant[1]:
+        assert busy()
+        yield 0.2
+    ImageGrab.grab().save(Path(SCREENSHOTS, "refining.png"))
+    yield from send("ESC", "PRESS", 300, 300)
+    yield from finish()
+    stopped = state_of(name)
+    assert json.loads(stopped[1])["refine"] and json.loads(stopped[1])["effort"] < 1, "Esc must stop it and keep it"
+    press(ops.refine, "INVOKE_DEFAULT", True, seen_from="VIEWPORT")
+    yield from finish()
+    yield from screenshot("refined")
+    for expected in (stopped, instant):
+        yield from undo()
+        assert state_of(name) == expected, "one undo must take back one Refine"
 
 
 def painting() -> Pauses:

@@ -59,7 +59,8 @@ def test_the_documented_examples_run(tmp_path, monkeypatch, style_file, capture)
     for name in ("wave.jpg", "night.jpg"):
         shutil.copy(style_file, name)
     section = (ROOT / "docs/scripting.md").read_text("utf-8").split("## Python")[1].split("## Blender")[0]
-    exec("".join(re.findall(r"```python\n(.*?)```", section, re.S)).replace("steps=1500", "steps=5"), names := {})
+    code = "".join(re.findall(r"```python\n(.*?)```", section, re.S))
+    exec(code.replace("steps=1500", "steps=5").replace("effort=0.5", "effort=0.01"), names := {})
     assert splatelier.read_splats("night.ply").colours[:, 0].mean() > 0.8 and names["frame"].alpha.max() > 0.9
     assert json.loads(Path("report/report.json").read_text())["count"] == len(names["trained"])
 

@@ -26,13 +26,14 @@ _OWN_COLOUR_WEIGHT = 40.0
 _LEAST_CELLS = 8  # of the coarsest features, for a crop to have a style at all
 _REMEMBERED = 24  # crops, whose colours stand for the whole
 _DETAIL_RANGE = 8.0  # the subject counts so many times more at Detail 1 than at 0
+_AGREE = 2
 _QUANTILES = np.linspace(0.01, 0.99, 33)
 
 
 def _precision(device: torch.device) -> torch.dtype:
     """bfloat16 doubles the speed of a processor that has it, and would cripple any other."""
-    is_fast = device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
-    return torch.bfloat16 if is_fast else torch.float32
+    has_it = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if device.type == "cpu" and has_it else torch.float32
 
 
 class _Tones:
@@ -64,7 +65,7 @@ class Objective:
         self._painting = Painting(pictures, recipe.weights, self._network)
         self._tones = _Tones(own, own if self._keeps_colours else luma(self._painting.colours).cpu().numpy())
         # Views from many sides want other marks, which partly cancel, while all want the same subject.
-        self._subject_weight = _DETAIL_RANGE ** (settings.detail - StylizeSettings.detail) * agreement**2
+        self._detail, self._agreement = _DETAIL_RANGE ** (settings.detail - StylizeSettings.detail), agreement**_AGREE
         self._elsewhere = self._painting.colours[:0]
 
     def to_palette(self) -> Array:
@@ -92,11 +93,11 @@ class Objective:
         return luma(colours)[..., None].expand_as(colours) if self._keeps_colours else colours
 
     def _loss(self, picture: Tensor, scan: Tensor, cover: Tensor, random: np.random.Generator) -> Tensor:
-        lost = subject_loss(self._tones.of_paint(luma(picture)), self._tones.of_scan(luma(scan)), cover, self._network)
+        lumas = self._tones.of_paint(luma(picture)), self._tones.of_scan(luma(scan))
         loss = style_loss(self._marked(picture), cover, self._painting, self._network, self._elsewhere, random)
         if self._keeps_colours:
             loss = loss + _OWN_COLOUR_WEIGHT * (blurred(picture - scan, 4).square().sum(2) * cover).sum() / cover.sum()
-        return loss + self._subject_weight * lost
+        return loss + self._detail * subject_loss(*lumas, cover, self._network, self._agreement)
 
 
 def _in_grey(picture: Tensor, mean: float) -> Tensor:

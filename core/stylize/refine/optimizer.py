@@ -56,7 +56,7 @@ class Optimizer:
         self._state[:, :_STATE_SQUARES] = np.column_stack([home.means, pixels, least, most])
 
     def step(self, gradients: Gradients, share_of_rates: float) -> None:
-        count, rates = len(gradients.ids), floats(_RATES) * np.float32(share_of_rates)
+        count, rates = len(gradients.ids), floats([*(floats(_RATES) * share_of_rates), _GATE])
         arguments = self._cloud.params, self._state, gradients, rates, self._pull
         parallel_for(_update, count, *arguments, block=block_size(count, 4096))
 
@@ -77,7 +77,7 @@ def _update(
         for channel in range(3):
             step[PARAM_COLOUR + channel] = grads[row, PROJ_COLOUR + channel]
         _average_squares(state, i, step, rms)
-        gate = rms[4] / (rms[4] + _GATE)
+        gate = rms[4] / (rms[4] + rates[5])
         for group in range(5):
             factor = gate * rates[group] / rms[group] * (state[i, _STATE_PIXEL] if group == 0 else np.float32(1))
             for k in range(_GROUPS[group], _GROUPS[group + 1]):

@@ -13,17 +13,36 @@ _PLAIN_WEIGHT = 0.4  # of those features' distance, beside their cosine: it keep
 _EDGE_WEIGHT, _TONE_WEIGHT = 8.0, 0.4
 _SALIENT = 1.3  # times a crop's mean: the energy of edges at which they count by half
 _FAINT = 0.3  # a crop's contrast is raised by 1 / (its deviation + this), so that forms show in shadow too
+_LANDMARK_ENERGY, _LANDMARK_WEIGHT = 1.4, 30.0
+_LEGIBLE = 0.35
 
 
-def subject_loss(ours: Tensor, original: Tensor, cover: Tensor, network: FeatureNetwork) -> Tensor:
-    """Of two planes of luma, each with a mean of 0 and a deviation of 1 over the whole splat."""
+def subject_loss(ours: Tensor, original: Tensor, cover: Tensor, network: FeatureNetwork, weight: float) -> Tensor:
+    """Of two planes of luma, each with a mean of 0 and a deviation of 1 over the whole splat.
+
+    `weight` is that of all but the landmarks.
+    """
     tones = (blurred(pooled(ours - original, 4), 1.5).square() * pooled(cover, 4)).sum() / pooled(cover, 4).sum()
     ours, original = (_standardised(plane, cover) for plane in (ours, original))
     half_ours, half_original, half_cover = (pooled(plane, 2) for plane in (ours, original, cover))
+    own, wanted = (
+        network((0.5 + 0.2 * one)[None, ..., None].expand(-1, -1, -1, 3)) for one in (half_ours, half_original)
+    )
     salience = _salience(half_original, half_cover)
-    edge_weights = F.interpolate(salience[None, None] ** 2, scale_factor=2)[0, 0] * cover / cover.sum()
-    forms = _form_loss(half_ours, half_original, half_cover, salience, network)
-    return forms + _TONE_WEIGHT * tones + _EDGE_WEIGHT * _edge_loss(ours, original, edge_weights)
+    lost = 1 - _correlation(ours, original)
+    lost = weight * _EDGE_WEIGHT * lost + _LANDMARK_WEIGHT * _landmarks(wanted[-1][0]) * F.relu(lost - _LEGIBLE)
+    edges = (lost * _enlarged(salience**2, 2) * cover).sum() / cover.sum()
+    return edges + weight * (_form_loss(own, wanted, half_cover, salience) + _TONE_WEIGHT * tones)
+
+
+def _landmarks(deepest: Tensor) -> Tensor:
+    """0..1 for each pixel. Eyes and lettering excite the deepest features, and grass does not, for all its edges."""
+    energy = _enlarged(deepest.float().square().mean(2), 2 * STRIDES[-1]) ** 3
+    return energy / (energy + _LANDMARK_ENERGY**3)
+
+
+def _enlarged(plane: Tensor, factor: int) -> Tensor:
+    return F.interpolate(plane[None, None], scale_factor=factor, mode="bilinear")[0, 0]
 
 
 def _standardised(plane: Tensor, cover: Tensor) -> Tensor:
@@ -37,18 +56,16 @@ def _salience(original: Tensor, cover: Tensor) -> Tensor:
     return energy / (energy + _SALIENT * (energy * cover).sum() / cover.sum() + 1e-4)
 
 
-def _edge_loss(ours: Tensor, original: Tensor, weights: Tensor) -> Tensor:
-    """1 - the local correlation of the finest detail."""
+def _correlation(ours: Tensor, original: Tensor) -> Tensor:
+    """Of the finest detail, around each pixel."""
     a, b = (plane - blurred(plane, 2.5) for plane in (ours, original))
-    correlation = blurred(a * b, 3) / ((blurred(a * a, 3) + 2e-2) * (blurred(b * b, 3) + 1e-3)).sqrt()
-    return (weights * (1 - correlation)).sum()
+    return blurred(a * b, 3) / ((blurred(a * a, 3) + 2e-2) * (blurred(b * b, 3) + 1e-3)).sqrt()
 
 
-def _form_loss(ours: Tensor, original: Tensor, cover: Tensor, salience: Tensor, network: FeatureNetwork) -> Tensor:
-    """At half the size, features see forms and hardly see strokes."""
-    maps = (network((0.5 + 0.2 * plane)[None, ..., None].expand(-1, -1, -1, 3)) for plane in (ours, original))
-    loss = ours.new_zeros(())
-    for own, wanted, stride, weight in zip(*maps, STRIDES, _FORM_WEIGHTS, strict=True):
+def _form_loss(ours: list[Tensor], original: list[Tensor], cover: Tensor, salience: Tensor) -> Tensor:
+    """Of the features at half the size, which see forms and hardly see strokes."""
+    loss = cover.new_zeros(())
+    for own, wanted, stride, weight in zip(ours, original, STRIDES, _FORM_WEIGHTS, strict=True):
         if weight and len(cells := covered(cover, stride)) > 1:
             a, b = (one.flatten(0, 2).index_select(0, cells).float() for one in (own, wanted))
             unlikeness = 1 - F.cosine_similarity(a - a.mean(0), b - b.mean(0), eps=0.5)
