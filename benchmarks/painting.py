@@ -10,7 +10,19 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import SCENES, SHARED, SHOWROOM_VIEWS, SPLATELIER, STYLES, heading, process, row, seconds, write_job, yardstick
+from measure import (
+    SCENES,
+    SHARED,
+    SHOWROOM_VIEWS,
+    SPLATELIER,
+    STYLES,
+    heading,
+    process,
+    row,
+    seconds,
+    write_job,
+    yardstick,
+)
 
 from splatelier.core.camera import Camera
 from splatelier.core.errors import notes_to

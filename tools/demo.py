@@ -1,8 +1,10 @@
-"""Paint a generated still life in a generated style, inside Blender's module, and write the results to demo/."""
+"""Paint a generated still life in a generated style, in both stages, inside Blender's module. It writes to demo/."""
 
 import math
 import os
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import bpy
@@ -13,13 +15,21 @@ from PIL import Image
 import splatelier
 from splatelier.core.formats import write_splats
 from splatelier.core.render.contact_sheet import contact_sheet
+from splatelier.core.support.arrays import Array
 
 SIZE = 640
 
 
-def preview(path: Path) -> Image.Image:
+def preview(path: Path) -> Array:
     bpy.ops.splatelier.render_preview(filepath=str(path))
-    return Image.open(path)
+    return np.asarray(Image.open(path))
+
+
+def timed(label: str, work: Callable[[], object]) -> str:
+    start = time.perf_counter()
+    work()
+    print(caption := f"{label}, {time.perf_counter() - start:.1f} s", flush=True)
+    return caption
 
 
 def main(folder: Path) -> None:
@@ -33,11 +43,16 @@ def main(folder: Path) -> None:
     scene.camera, scene.render.resolution_x, scene.render.resolution_y = bpy.context.object, SIZE, SIZE
     bpy.ops.splatelier.import_splat(filepath=str(folder / "original.ply"))
     bpy.ops.splatelier.use_true_colour()
-    print("Painting. The first run also compiles the kernels.", flush=True)
-    before = preview(folder / "before.png")
-    bpy.ops.splatelier.stylize(style=str(folder / "style.png"))
-    pictures = [before, swirls(SIZE).convert("RGBA"), preview(folder / "after.png")]
-    sheet = contact_sheet([np.asarray(picture) for picture in pictures], ["Before", "Style", "After"], columns=3)
+    print("Painting takes a minute or two. The first run also compiles the kernels.", flush=True)
+    cells = {"Before": preview(folder / "before.png"), "Style": np.asarray(swirls(SIZE).convert("RGBA"))}
+    stages = {
+        "Stylize": lambda: bpy.ops.splatelier.stylize(style=str(folder / "style.png")),
+        "Refine": lambda: bpy.ops.splatelier.refine(seen_from="CAMERAS"),
+    }
+    for label, work in stages.items():
+        caption = timed(label, work)
+        cells[caption] = preview(folder / f"{label.lower()}.png")
+    sheet = contact_sheet(list(cells.values()), list(cells), columns=2)
     Image.fromarray(sheet).save(folder / "before-and-after.png")
     bpy.ops.splatelier.export_splat(filepath=str(folder / "painted.ply"))
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "painted.blend"))

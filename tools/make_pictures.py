@@ -5,6 +5,7 @@ python tools/make_pictures.py [FOLDER]   with the folder that `bench renderers -
 
 import json
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,14 +37,14 @@ SIZE = 440
 
 
 class Scene:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, size: int = SIZE) -> None:
         self.easel = Easel()
         if name == "still life":
             self.splats = still_life()
-            self.camera = Camera.look_at((0.1, -1.3, -2.1), (0.05, -0.35, 0), (0, -1, 0), 36, SIZE, SIZE)
+            self.camera = Camera.look_at((0.1, -1.3, -2.1), (0.05, -0.35, 0), (0, -1, 0), 36, size, size)
         else:
             self.splats = read_splats(next((SHARED / "data/scenes").glob(f"{name}*")))
-            self.camera = Camera.look_at(**VIEWS[name][0], width=SIZE, height=SIZE)
+            self.camera = Camera.look_at(**VIEWS[name][0], width=size, height=size)
 
     def draw(self, splats: Splats | None = None) -> Array:
         return to_bytes(render(splats or self.splats, self.camera).straight())
@@ -59,7 +60,7 @@ def style_path(style: str) -> Path:
 
 def with_inset(picture: Array, style: str) -> Array:
     image = Image.fromarray(picture)
-    image.paste(ImageOps.fit(Image.open(style_path(style)), (SIZE // 5, SIZE // 5)), (6, 6))
+    image.paste(ImageOps.fit(Image.open(style_path(style)), (image.width // 4,) * 2), (6, 6))
     return np.asarray(image)
 
 
@@ -70,20 +71,21 @@ def save(name: str, cells: list[tuple[str, Array]], columns: int) -> None:
     )
 
 
+def both_stages(name: str, style: str, size: int) -> list[tuple[str, Array]]:
+    """Each caption has the seconds of a first style, with the libraries loaded."""
+    cells = [("Original", with_inset(Scene(name, size).draw(), style))]
+    for label in ("Stylize", "Refine"):
+        scene, start = Scene(name, size), time.perf_counter()
+        picture = scene.paint(style, refine=label == "Refine")
+        cells.append((f"{label}, {time.perf_counter() - start:.0f} s", picture))
+    return cells
+
+
 def gallery() -> None:
-    styles = {
-        "narcissus": ("starry_night", "composition_vii", "mondrian"),
-        "brooch": ("starry_night", "great_wave", "woman_with_hat"),
-        "daffodil_sign": ("starry_night", "the_scream", "udnie"),
-    }
-    cells = []
-    for name, own in styles.items():
-        cells.append(("Original", (scene := Scene(name)).draw()))
-        cells += [
-            (style.replace("_", " ").title().replace("Vii", "VII"), with_inset(scene.paint(style), style))
-            for style in own
-        ]
-    save("gallery", cells, 4)
+    Scene("brooch").paint("udnie", refine=True, effort=0.01)  # loads the libraries and the kernels
+    save("two-stages", both_stages("narcissus", "composition_vii", 640), 3)
+    pairs = {"daffodil_sign": "starry_night", "narcissus": "great_wave", "brooch": "the_scream", "bonsai": "udnie"}
+    save("gallery", [cell for pair in pairs.items() for cell in both_stages(*pair, 560)], 3)
 
 
 def controls() -> None:

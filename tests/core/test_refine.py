@@ -28,10 +28,10 @@ from splatelier.core.support.parallel import limit_threads
 
 BARS = np.repeat(np.where((np.arange(340) // 7 % 2 == 0)[:, None, None], (40, 20, 90), (250, 220, 60)), 340, 1)
 BARS = BARS.astype(np.uint8)
-# The wall fills its middle 160 pixels, as Refine sees it.
-VIEW = Camera.look_at((0, 0, -6), (0, 0, 0), (0, -1, 0), 50, 448, 448)
-WALL, MIDDLE = wall(40), np.s_[160:288, 160:288]
-QUICK = Settings(refine=True, effort=0.15, strokes=0, device="cpu")
+# The wall fills its middle 96 pixels, as Refine sees it.
+VIEW = Camera.look_at((0, 0, -11), (0, 0, 0), (0, -1, 0), 50, 448, 448)
+WALL, MIDDLE = wall(40), np.s_[184:264, 184:264]
+QUICK = Settings(refine=True, effort=0.2, strokes=0, device="cpu")
 _easel = Easel()
 
 
@@ -61,7 +61,7 @@ def test_a_plain_wall_gets_the_paintings_marks_and_keeps_its_outline(plain):
 
 
 def test_shapes_change_within_bounds(plain):
-    start, pixel = refined(refine=False), 6 / VIEW.fx
+    start, pixel = refined(refine=False), 11 / VIEW.fx
     assert 0.2 * pixel < np.abs(plain.means - start.means).max() < 3.1 * pixel
     assert plain.scales.min() > 0.25 * pixel and plain.scales.max() < 2.6 * pixel
     assert plain.finite_rows().all() and 0 < plain.opacities.min() <= plain.opacities.max() <= 1
@@ -75,7 +75,7 @@ def test_stroke_angle_turns_the_marks():
 def test_brush_size_widens_the_marks(plain):
     def period(splats):
         spectrum = np.abs(np.fft.rfft(picture(splats).mean(axis=2), axis=0)).mean(axis=1)
-        return 128 / (3 + spectrum[3:].argmax())
+        return 80 / (2 + spectrum[2:].argmax())
 
     assert 1.6 < period(refined(brush_size=2)) / period(plain) < 2.5
 
@@ -111,8 +111,8 @@ def test_a_seed_repeats_on_any_number_of_threads_and_another_differs():
 
 def test_a_mask_leaves_the_rest_as_it_was_and_a_soft_one_opens_no_holes():
     masked = refined(mask=(2 * WALL.means[:, 0]).clip(0, 1))
-    assert psnr(picture(masked)[:, :48], picture(WALL)[:, :48]) > 60
-    assert picture(masked)[:, 110:].std() > 0.15
+    assert psnr(picture(masked)[:, :28], picture(WALL)[:, :28]) > 60
+    assert picture(masked)[:, 64:].std() > 0.15
     assert render(masked, VIEW).alpha[MIDDLE].min() > 0.97
 
 

@@ -33,8 +33,8 @@ _GROUPS = (PARAM_MEAN, PARAM_SCALE, PARAM_QUAT, PARAM_OPACITY, PARAM_COLOUR, PAR
 _ONE_MINUS_BETA = np.float32(0.02)
 
 # The rest is heuristic, and lengths are in pixels.
-_RATES = (0.12, 0.04, 0.03, 0.15, 0.04)  # of the groups: place, log scales, quaternion, opacity's logit and colour
-_GATE = np.float32(0.04)  # a colour gradient that moves at half speed: what hardly shows must not drift
+_RATES = (0.12, 0.04, 0.03, 0.15, 0.055)  # of the groups: place, log scales, quaternion, opacity's logit and colour
+_GATE = np.float32(0.1)  # a colour gradient that moves at half speed: what hardly shows must not drift
 _REACH = 3.0  # how far a splat may move along each axis
 _LONGEST, _THINNEST = 2.5, 0.3  # of its scales. Beyond these it would be a needle from close by
 _SHRINK = 0.3  # of its first scales: smaller splats would open holes between the views
@@ -56,7 +56,7 @@ class Optimizer:
         self._state[:, :_STATE_SQUARES] = np.column_stack([home.means, pixels, least, most])
 
     def step(self, gradients: Gradients, share_of_rates: float) -> None:
-        count, rates = len(gradients.ids), floats([*(floats(_RATES) * share_of_rates), _GATE])
+        count, rates = len(gradients.ids), floats(_RATES) * np.float32(share_of_rates)
         arguments = self._cloud.params, self._state, gradients, rates, self._pull
         parallel_for(_update, count, *arguments, block=block_size(count, 4096))
 
@@ -77,13 +77,14 @@ def _update(
         for channel in range(3):
             step[PARAM_COLOUR + channel] = grads[row, PROJ_COLOUR + channel]
         _average_squares(state, i, step, rms)
-        gate = rms[4] / (rms[4] + rates[5])
+        gate = rms[4] / (rms[4] + _GATE)
         for group in range(5):
             factor = gate * rates[group] / rms[group] * (state[i, _STATE_PIXEL] if group == 0 else np.float32(1))
             for k in range(_GROUPS[group], _GROUPS[group + 1]):
                 step[k] *= factor
         apply_step(params, i, step)
-        _constrain(params, state, i, pull, gate)
+        _constrain(params, state, i)
+        _pull_to_palette(params, i, pull, gate)
 
 
 @inlined
@@ -99,8 +100,8 @@ def _average_squares(state: Array, i: int, gradient: Array, rms: Array) -> None:
 
 
 @inlined
-def _constrain(params: Array, state: Array, i: int, pull: Array, gate: float) -> None:
-    reach, last = _REACH * state[i, _STATE_PIXEL], len(pull) - 1
+def _constrain(params: Array, state: Array, i: int) -> None:
+    reach = _REACH * state[i, _STATE_PIXEL]
     for k in range(3):
         home = state[i, _STATE_HOME + k]
         params[i, PARAM_MEAN + k] = _clamped(params[i, PARAM_MEAN + k], home - reach, home + reach)
@@ -108,10 +109,18 @@ def _constrain(params: Array, state: Array, i: int, pull: Array, gate: float) ->
             params[i, PARAM_SCALE + k], state[i, _STATE_LEAST + k], state[i, _STATE_MOST]
         )
         params[i, PARAM_COLOUR + k] = _clamped(params[i, PARAM_COLOUR + k], 0, 1)
-    red, green, blue = params[i, PARAM_COLOUR], params[i, PARAM_COLOUR + 1], params[i, PARAM_COLOUR + 2]
-    cell = int(red * last + 0.5), int(green * last + 0.5), int(blue * last + 0.5)
-    for k in range(3):
-        params[i, PARAM_COLOUR + k] += gate * pull[cell[0], cell[1], cell[2], k]
+
+
+@inlined
+def _pull_to_palette(params: Array, i: int, pull: Array, gate: float) -> None:
+    """Trilinear. By the nearest cell, flat paint would settle on the cells' walls, as pastel specks."""
+    last = np.float32(len(pull) - 1.001)
+    x, y, z = last * params[i, PARAM_COLOUR], last * params[i, PARAM_COLOUR + 1], last * params[i, PARAM_COLOUR + 2]
+    for corner in range(8):
+        r, g, b = int(x) + (corner >> 2), int(y) + (corner >> 1 & 1), int(z) + (corner & 1)
+        share = np.float32(gate * (1 - abs(x - r)) * (1 - abs(y - g)) * (1 - abs(z - b)))
+        for k in range(3):
+            params[i, PARAM_COLOUR + k] += share * pull[r, g, b, k]
 
 
 @inlined

@@ -14,7 +14,8 @@ from .filters import patches, pooled
 
 PATCH = 4  # pixels
 _MAX_ROWS = 60_000
-_PALETTE_STEPS, _PALETTE_NEIGHBOURS = 33, 16
+_PALETTE_STEPS = 33
+_PALETTE_COLOURS, _PALETTE_NEIGHBOURS = 4096, 32  # a colour of under 1% of a painting is mostly its scan's noise
 
 
 class Bank(NamedTuple):
@@ -43,7 +44,7 @@ class Painting:
 
     def to_palette(self) -> Array:
         """(n, n, n, 3): from each colour of an even grid to the mean of the painting's nearest."""
-        colours = self.colours.cpu().numpy()
+        colours = self.colours[:: 1 + len(self.colours) // _PALETTE_COLOURS].cpu().numpy()
         grid = np.moveaxis(np.indices((_PALETTE_STEPS,) * 3), 0, -1) / (_PALETTE_STEPS - 1)
         nearest = Neighbours(colours).nearest(grid.reshape(-1, 3), _PALETTE_NEIGHBOURS)
         return colours[nearest].mean(axis=1).reshape(grid.shape) - grid

@@ -21,6 +21,7 @@ _COLOUR_WEIGHT = 1.5
 _QUERIES, _FEATURE_KEYS, _PATCH_KEYS = 4096, 3072, 1536  # at most so many are compared in a step
 
 COLOURS = 1024  # so many stand for a crop
+_BLOCK = 384  # queries
 _LANES = 64  # the keys' counts are multiples of it
 
 
@@ -54,7 +55,7 @@ def _feature_errors(rows: Tensor, bank: Bank, random: np.random.Generator) -> Te
     picked = _sample(torch.arange(len(bank.rows), device=rows.device), _FEATURE_KEYS, random)
     centred, keys = rows - (mean := rows.mean(0)), bank.directions.index_select(0, picked)
     queries = F.normalize(centred).to(keys.dtype)
-    nearest = picked[_nearest(queries, keys, -_HANDICAP * (queries[:512] @ keys.T).amax(0))]
+    nearest = picked[_nearest(queries, keys, -_HANDICAP * (queries[:_BLOCK] @ keys.T).amax(0))]
     variance, some = bank.covariance.trace() + 1e-2 * rows.shape[1], centred.to(keys.dtype)
     excess = (
         ((some.T @ some).float() / len(rows) - bank.covariance) * variance / (bank.covariance.square().sum() + variance)
@@ -84,7 +85,9 @@ def _sample(rows: Tensor, count: int, random: np.random.Generator) -> Tensor:
 
 def _nearest(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
     """argmax_k (query . key_k + bias_k), in blocks that stay in the cache."""
-    return torch.cat([_argmax(torch.addmm(bias, block, keys.T)) for block in queries.split(512)])
+    scores = keys.new_empty(_BLOCK, len(keys))
+    blocks = queries.split(_BLOCK)
+    return torch.cat([_argmax(torch.addmm(bias, block, keys.T, out=scores[: len(block)])) for block in blocks])
 
 
 def _argmax(scores: Tensor) -> Tensor:

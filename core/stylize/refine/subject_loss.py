@@ -10,18 +10,24 @@ from .filters import blurred, covered, pooled
 # All of these are heuristic.
 _FORM_WEIGHTS = (0, 0.3, 0.5)  # of each level's features, at half the size
 _PLAIN_WEIGHT = 0.4  # of those features' distance, beside their cosine: it keeps bold motifs off plain parts
-_EDGE_WEIGHT, _TONE_WEIGHT = 8.0, 0.4
+_EDGE_WEIGHT, _TONE_WEIGHT = 5.0, 0.4
 _SALIENT = 1.3  # times a crop's mean: the energy of edges at which they count by half
 _FAINT = 0.3  # a crop's contrast is raised by 1 / (its deviation + this), so that forms show in shadow too
-_LANDMARK_ENERGY, _LANDMARK_WEIGHT = 1.4, 30.0
-_LEGIBLE = 0.35
+_BUSY = 0.03  # the root mean square of fine detail, in luma, from which a crop is grass or foliage and holds few marks
+_LANDMARK_ENERGY, _LANDMARK_CONTRAST = 1.4, 0.05  # of the deepest features, and of fine detail, that count by half
+_LANDMARK_WEIGHT, _LEGIBLE = 30.0, 0.38  # a landmark's edges may lose that much of their correlation for free
 
 
-def subject_loss(ours: Tensor, original: Tensor, cover: Tensor, network: FeatureNetwork, weight: float) -> Tensor:
-    """Of two planes of luma, each with a mean of 0 and a deviation of 1 over the whole splat.
+def subject_loss(
+    ours: Tensor, original: Tensor, cover: Tensor, network: FeatureNetwork, deviation: float, agreement: float
+) -> Tensor:
+    """Of two planes of luma, each with a mean of 0 and a deviation of 1 overall; the scan's had `deviation`.
 
-    `weight` is that of all but the landmarks.
+    `agreement` is as in `Sighting`. Views from many sides want other marks, which partly cancel, while all want the
+    same subject. So the subject counts less there, unless the scan is busy.
     """
+    contrast = deviation * blurred((original - blurred(original, 2)).square(), 4).sqrt()
+    weight = (agreement**2 * ((contrast * cover).sum() / cover.sum() / _BUSY).clamp(min=1) ** 2).clamp(max=1)
     tones = (blurred(pooled(ours - original, 4), 1.5).square() * pooled(cover, 4)).sum() / pooled(cover, 4).sum()
     ours, original = (_standardised(plane, cover) for plane in (ours, original))
     half_ours, half_original, half_cover = (pooled(plane, 2) for plane in (ours, original, cover))
@@ -30,15 +36,17 @@ def subject_loss(ours: Tensor, original: Tensor, cover: Tensor, network: Feature
     )
     salience = _salience(half_original, half_cover)
     lost = 1 - _correlation(ours, original)
-    lost = weight * _EDGE_WEIGHT * lost + _LANDMARK_WEIGHT * _landmarks(wanted[-1][0]) * F.relu(lost - _LEGIBLE)
+    lost = weight * _EDGE_WEIGHT * lost + _LANDMARK_WEIGHT * _landmarks(wanted[-1][0], contrast) * F.relu(
+        lost - _LEGIBLE
+    )
     edges = (lost * _enlarged(salience**2, 2) * cover).sum() / cover.sum()
     return edges + weight * (_form_loss(own, wanted, half_cover, salience) + _TONE_WEIGHT * tones)
 
 
-def _landmarks(deepest: Tensor) -> Tensor:
+def _landmarks(deepest: Tensor, contrast: Tensor) -> Tensor:
     """0..1 for each pixel. Eyes and lettering excite the deepest features, and grass does not, for all its edges."""
     energy = _enlarged(deepest.float().square().mean(2), 2 * STRIDES[-1]) ** 3
-    return energy / (energy + _LANDMARK_ENERGY**3)
+    return energy / (energy + _LANDMARK_ENERGY**3) * contrast**4 / (contrast**4 + _LANDMARK_CONTRAST**4)
 
 
 def _enlarged(plane: Tensor, factor: int) -> Tensor:

@@ -6,6 +6,7 @@ so the number of splats that show in each pixel says which views people would ta
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _SPOTS = 24  # places that are tried inside
 _CLEARANCE = 0.14  # of the scan's height, between such a place and any splat
 _ENCLOSED = 0.7  # the least cover of the walls around it, and of the floor
 _LEAST_SHARE = 0.15  # of the views that show little, so many are kept
+_UPSIDE_DOWN = 1.3  # things are scanned from above, so one that shows that much more from below stands on its head
 _PROXY_SPLATS = 40_000
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -37,10 +39,12 @@ def find_views(splats: Splats, progress: Progress) -> list[Camera]:
         progress(0.5, "Choosing views")
 
     points, random = subject_points(splats), np.random.default_rng(0)
-    views, inside = _around(points, upright(up_axis(splats)), random), _inside(splats, points, random, checkpoint)
-    if inside and _size_seen(splats, inside) < _size_seen(splats, views):
-        views = inside
+    around, inside = _around(points, upright(up_axis(splats)), random), _inside(splats, points, random, checkpoint)
+    views = inside if inside and _size_seen(splats, inside) < _size_seen(splats, around) else around
     details = np.array([_detail(splats, view, checkpoint) for view in views])
+    below, _, above = np.array_split(details, 3)
+    if views is around and below.mean() > _UPSIDE_DOWN * above.mean():
+        views = [replace(view, view=np.diag([-1, -1, 1, 1]) @ view.view) for view in views]
     shares = np.clip((details / (np.quantile(details, 0.6) or 1)) ** 2, _LEAST_SHARE, 1)
     return [view for view, is_due in zip(views, np.diff(np.floor(shares.cumsum()), prepend=-1), strict=True) if is_due]
 
