@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 from ..splats import Splats
 from ..support.arrays import Array
 from ..support.progress import Progress
+from .budgets import automatic_nodes
 
 if TYPE_CHECKING:
     from .surface import SurfaceBuilder
-
-MAX_AUTOMATIC_DISCS = 1_500_000  # with as many nodes, 1.7 GB by the figures in memory.py
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +23,6 @@ class Preset:
     has_coat: bool
     uses_brush_size: bool  # whether the graph depends on it
     uses_seed: bool  # likewise
-
-
-def automatic_nodes(splats: int) -> int:
-    """The automatic budget, so that the graph and the coat share their surfels; and at least a 64 x 64 picture."""
-    return min(max(2 * splats, 4096), MAX_AUTOMATIC_DISCS)
 
 
 def _brush_builder(splats: Splats, budget: int, pixel_sizes: Array | None, progress: Progress) -> "SurfaceBuilder":

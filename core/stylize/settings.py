@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from ..settings import Settings, like, setting
-from .presets import DEFAULT_PRESET, MAX_AUTOMATIC_DISCS, PRESETS
+from .budgets import MAX_AUTOMATIC_DISCS
+from .presets import DEFAULT_PRESET, PRESETS
 
 AUTOMATIC = -1
 MIN_EFFORT, MAX_EFFORT = 0.01, 100

@@ -47,7 +47,7 @@ def test_it_works_on_after_an_error_and_a_cancelled_task(engine, submit, monkeyp
     while not cancelled.fraction:
         assert not cancelled.poll(0.01)
     cancelled.cancel()
-    assert len(submit(ball(), samples=0).wait()["colours"]) >= 3000
+    assert len(submit(ball(), samples=0).wait()["paint"].colours) >= 3000
     kinds = {kind for message in heard if message["id"] == cancelled.number for kind in message}
     assert kinds == {"id", "progress", "message"}, "the worker must begin the task, and then give it up"
     assert not list(engine._folder.iterdir())

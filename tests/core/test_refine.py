@@ -12,6 +12,7 @@ from PIL import Image
 from samples import assert_same, ball, psnr, run, stripes, wall, weighted
 
 from splatelier.core.camera import Camera
+from splatelier.core.carrier import Paint
 from splatelier.core.errors import SplatelierError
 from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.joining import join
@@ -25,18 +26,28 @@ from splatelier.core.stylize.refine.refinement import depth_limits
 from splatelier.core.stylize.settings import StylizeSettings as Settings
 from splatelier.core.stylize.style_picture import as_style
 from splatelier.core.support.parallel import limit_threads
+from splatelier.core.support.progress import silent
 
 BARS = np.repeat(np.where((np.arange(340) // 7 % 2 == 0)[:, None, None], (40, 20, 90), (250, 220, 60)), 340, 1)
 BARS = BARS.astype(np.uint8)
 # The wall fills its middle 96 pixels, as Refine sees it.
 VIEW = Camera.look_at((0, 0, -11), (0, 0, 0), (0, -1, 0), 50, 448, 448)
-WALL, MIDDLE = wall(40), np.s_[184:264, 184:264]
-QUICK = Settings(refine=True, effort=0.2, strokes=0, device="cpu")
+WALL, MIDDLE = replace(wall(40), dc=np.zeros((1600, 3), np.float32)), np.s_[184:264, 184:264]
+QUICK = Settings(refine=True, effort=0.4, strokes=0, device="cpu")
 _easel = Easel()
 
 
-def refined(style=BARS, splats=WALL, views=(VIEW,), mask=None, weights=None, **settings):
-    return stylize(splats, style, replace(QUICK, **settings), views=views, mask=mask, weights=weights, easel=_easel)
+def refined(style=BARS, splats=WALL, views=(VIEW,), mask=None, **settings):
+    return stylize(splats, style, replace(QUICK, **settings), views=views, mask=mask, easel=_easel)
+
+
+def from_grey(styles=(BARS,), weights=(1,), **settings):
+    """Refine alone: any marks are its own."""
+    recipe = Recipe(list(map(as_style, styles)), list(weights), replace(QUICK, **settings), views=[VIEW])
+    carrier, paint = _easel.paint(WALL, replace(recipe, settings=recipe.settings.instant()))
+    refinement = _easel.refinement(WALL, carrier, Paint(np.full_like(paint.colours, 0.5)), recipe)
+    refinement.run(silent)
+    return carrier.painted(WALL, refinement.paint())
 
 
 def picture(splats):
@@ -51,12 +62,12 @@ def bars(splats):
 
 @pytest.fixture(scope="module")
 def plain():
-    return refined()
+    return from_grey()
 
 
 def test_a_plain_wall_gets_the_paintings_marks_and_keeps_its_outline(plain):
-    (down, across), before = bars(plain), bars(refined(refine=False))
-    assert down > 2 * across and down > 2 * before[0]
+    down, across = bars(plain)
+    assert down > 2 * across and down > 0.04  # the painting has 0.06
     assert np.abs(render(plain, VIEW).alpha - render(WALL, VIEW).alpha).mean() < 0.003
 
 
@@ -68,7 +79,7 @@ def test_shapes_change_within_bounds(plain):
 
 
 def test_stroke_angle_turns_the_marks():
-    down, across = bars(refined(stroke_angle=90))
+    down, across = bars(from_grey(stroke_angle=90))
     assert across > 2 * down
 
 
@@ -77,12 +88,12 @@ def test_brush_size_widens_the_marks(plain):
         spectrum = np.abs(np.fft.rfft(picture(splats).mean(axis=2), axis=0)).mean(axis=1)
         return 80 / (2 + spectrum[2:].argmax())
 
-    assert 1.6 < period(refined(brush_size=2)) / period(plain) < 2.5
+    assert 1.6 < period(from_grey(brush_size=2)) / period(plain) < 2.5
 
 
 def test_detail_keeps_more_of_the_subject():
     spotted = replace(WALL, dc=np.sign(np.sin(9 * WALL.means[:, :1])) * np.ones(3))
-    low, high = (picture(refined(splats=spotted, detail=detail)).mean(axis=2).ravel() for detail in (0, 1))
+    low, high = (picture(refined(splats=spotted, detail=detail, effort=0.15)).mean(axis=2).ravel() for detail in (0, 1))
     own = picture(spotted).mean(axis=2).ravel()
     assert np.corrcoef(high, own)[0, 1] > np.corrcoef(low, own)[0, 1] + 0.05
 
@@ -94,19 +105,19 @@ def test_keep_colours_takes_only_the_marks():
     assert bars(kept)[0] > 2 * bars(kept)[1]
 
 
-def test_a_blend_follows_its_weights(plain):
+def test_a_blend_follows_its_weights():
     styles = [BARS, BARS[..., ::-1]]
-    assert_same(refined(styles, weights=[1, 0]), plain)
-    red, _, blue = picture(refined(styles, weights=[1, 4])).mean(axis=(0, 1))
+    assert_same(from_grey(styles, [1, 0], effort=0.03), from_grey(effort=0.03))
+    red, _, blue = picture(from_grey(styles, [1, 4], effort=0.1)).mean(axis=(0, 1))
     assert blue > red
 
 
 def test_a_seed_repeats_on_any_number_of_threads_and_another_differs():
-    first = refined(effort=0.05)
+    first = from_grey(effort=0.05)
     with limit_threads(1):
-        assert psnr(picture(refined(effort=0.05)), picture(first)) > 35
-    assert_same(refined(effort=0.05), first, 0)
-    assert psnr(picture(refined(effort=0.05, seed=1)), picture(first)) < 30
+        assert psnr(picture(from_grey(effort=0.05)), picture(first)) > 35
+    assert_same(from_grey(effort=0.05), first, 0)
+    assert psnr(picture(from_grey(effort=0.05, seed=1)), picture(first)) < 30
 
 
 def test_a_mask_leaves_the_rest_as_it_was_and_a_soft_one_opens_no_holes():
@@ -129,15 +140,15 @@ def test_going_further_starts_from_the_paint_so_far():
     carrier, first = _easel.paint(WALL, recipe)
     further = _easel.refinement(WALL, carrier, first, recipe, effort_so_far=0.1)
     assert_same(carrier.painted(WALL, further.paint()), carrier.painted(WALL, first))
-    further.run(lambda *_: None, seconds=0)
+    further.run(silent, seconds=0)
     assert 0 < further.share < 1
-    further.run(lambda *_: None)
+    further.run(silent)
     assert bars(carrier.painted(WALL, further.paint()))[0] > 1.1 * bars(carrier.painted(WALL, first))[0]
 
 
 def test_a_processor_without_bfloat16_paints_alike(plain, monkeypatch):
     monkeypatch.setattr(objective, "_precision", lambda device: torch.float32)
-    assert bars(refined())[0] == pytest.approx(bars(plain)[0], rel=0.25)
+    assert bars(from_grey())[0] == pytest.approx(bars(plain)[0], rel=0.25)
 
 
 @pytest.mark.parametrize("settings", [{"budget": 0}, {"preset": "paper", "samples": 100}, {"brush_size": 8}])
@@ -151,11 +162,11 @@ def test_the_poorest_pictures_give_numbers(style):
     assert refined(style.astype(np.uint8), effort=0.03).finite_rows().all()
 
 
-def test_the_unit_of_length_does_not_matter(plain):
+def test_the_unit_of_length_does_not_matter():
     tiny = replace(WALL, means=WALL.means / 4096, scales=WALL.scales / 4096)
     view = replace(VIEW, view=VIEW.view @ np.diag([4096, 4096, 4096, 1]))  # as a scaled object in Blender gives it
-    small = refined(splats=tiny, views=[view])
-    assert psnr(render(small, view).over(0.5)[MIDDLE], picture(plain)) > 25
+    small = refined(splats=tiny, views=[view], effort=0.05)
+    assert psnr(render(small, view).over(0.5)[MIDDLE], picture(refined(effort=0.05))) > 25
 
 
 def test_a_crop_draws_only_what_it_shows():
@@ -172,7 +183,7 @@ def test_refusals():
     with pytest.raises(SplatelierError, match="convert it to sorted"):
         refined(splats=weighted(ball(300)))
     with pytest.raises(SplatelierError, match="None of the views sees the splat"):
-        refined(views=[VIEW.moved(np.array([0, 0, 9]))])
+        refined(views=[VIEW.moved(np.array([0, 0, 15]))])
     with pytest.raises(SplatelierError, match="None of the views sees the layer's mask"):
         refined(splats=join([WALL, replace(WALL, means=WALL.means + 30)]), mask=np.arange(3200) >= 1600)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from samples import FAR, ball, stripes, wall
 
+from splatelier.core.axes import up_axis, upright
 from splatelier.core.camera import Camera
 from splatelier.core.captures import read_capture
 from splatelier.core.errors import SplatelierError
@@ -44,6 +45,14 @@ def test_a_lawn_is_mostly_seen_from_above(real_scene):
     assert 0.75 < (eyes(real_scene("daffodil"))[:, 1] < 0).mean() < 1
 
 
+def test_a_scan_that_stands_on_its_head_is_painted_upright(real_scene):
+    def ups(name):
+        return np.mean([-view.view[1, :3] for view in find_views(real_scene(name), silent)], axis=0)
+
+    assert ups("penguin") @ upright(up_axis(real_scene("penguin")))[2] < -0.5
+    assert ups("narcissus") @ upright(up_axis(real_scene("narcissus")))[2] > 0.5
+
+
 def test_the_coat_is_fine_where_the_camera_goes():
     walls = join(
         [replace(wall(40), means=wall(40).means + np.float32(place)) for place in ((0, 0, -3), (0, 5, 12), (30, 0, 0))]
@@ -53,7 +62,8 @@ def test_the_coat_is_fine_where_the_camera_goes():
         np.count_nonzero(np.abs(painted.means - place).max(axis=1) < 2)
         for place in ((0, 0, -3), (0, 5, 12), (30, 0, 0))
     )
-    assert near == pytest.approx((2 * FRONT.fx / 3 / 1.9) ** 2, rel=0.5)
+    pixels = np.count_nonzero(render(walls[:1600], FRONT).alpha > 0.1)
+    assert near == pytest.approx(pixels / 1.9**2, rel=0.25)
     assert near > 8 * far and near > 4 * unseen > 0
     assert len(stylize(walls, stripes(), Settings(budget=5000), views=[FRONT])) <= len(walls) + 5000
 

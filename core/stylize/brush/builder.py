@@ -12,8 +12,8 @@ from ...points.floaters import within_percentile
 from ...splats import Splats
 from ...support.arrays import Array, floats
 from ...support.progress import Progress
+from ..budgets import automatic_nodes
 from ..graph import Sparse
-from ..presets import automatic_nodes
 from ..surface import Surface, SurfaceParams
 from .coat import coated_carrier, disc_rows, fit_surfels, fit_to_views, needed_discs
 from .lattice import Lattice

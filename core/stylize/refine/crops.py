@@ -15,6 +15,7 @@ from ..views.survey import SURVEY_SIDE, Survey, glance, with_short_side
 CROP = 208  # pixels: smaller ones follow an outline more closely, and lose more to their borders
 _STEP_ASIDE = 0.05  # the deviation of a crop's eye from its view's, over the depth of the view's near parts
 _OVERHANG = 0.2  # of a crop, beyond its view's frame
+_JITTER = 8  # pixels
 _SPOTS = 4096  # pixels of the views, at which visits are counted
 _RIVALS = 6  # the least visited of so many is next. With more, crevices would take all the steps
 
@@ -59,7 +60,9 @@ class Crops:
         size, inset = np.array([view.width, view.height]), (0.5 - _OVERHANG) * CROP
         centre = before.clip(np.minimum(inset, size / 2), np.maximum(size - inset, size / 2))
         left, top = centre + (after - before).clip(-CROP, CROP) - CROP / 2  # the frame follows the spot
-        return replace(moved, width=CROP, height=CROP, cx=view.cx - left, cy=view.cy - top)
+        # The spots lie on a grid, which would hold the features' own grid still and print it on the paint.
+        cx, cy = np.array([view.cx - left, view.cy - top]) + self._random.uniform(-_JITTER, _JITTER, 2)
+        return replace(moved, width=CROP, height=CROP, cx=cx, cy=cy)
 
 
 def _surface(camera: Camera, depth: Array) -> Array:
