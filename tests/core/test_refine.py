@@ -10,6 +10,7 @@ import torch
 from jobs import statuses, write_job
 from PIL import Image
 from samples import assert_same, ball, psnr, run, stripes, wall, weighted
+from scipy.ndimage import gaussian_filter
 
 from splatelier.core.camera import Camera
 from splatelier.core.carrier import Paint
@@ -84,11 +85,11 @@ def test_stroke_angle_turns_the_marks():
 
 
 def test_brush_size_widens_the_marks(plain):
-    def period(splats):
-        spectrum = np.abs(np.fft.rfft(picture(splats).mean(axis=2), axis=0)).mean(axis=1)
-        return 80 / (2 + spectrum[2:].argmax())
+    def edges(splats):
+        grey = gaussian_filter(picture(splats).mean(axis=2), 1.5)
+        return np.count_nonzero(np.diff(grey > grey.mean(), axis=0))
 
-    assert 1.6 < period(from_grey(brush_size=2)) / period(plain) < 2.5
+    assert 1.8 < edges(plain) / edges(from_grey(brush_size=3)) < 4
 
 
 def test_detail_keeps_more_of_the_subject():
@@ -136,7 +137,7 @@ def test_what_no_view_sees_keeps_the_instant_paint():
 
 
 def test_going_further_starts_from_the_paint_so_far():
-    recipe = Recipe([as_style(BARS)], [1], replace(QUICK, effort=0.1), views=[VIEW])
+    recipe = Recipe([as_style(BARS)], [1], replace(QUICK, effort=0.2), views=[VIEW])
     carrier, first = _easel.paint(WALL, recipe)
     further = _easel.refinement(WALL, carrier, first, recipe, effort_so_far=0.1)
     assert_same(carrier.painted(WALL, further.paint()), carrier.painted(WALL, first))

@@ -70,7 +70,7 @@ class Objective:
         self._elsewhere = self._painting.colours[:0]
 
     def to_palette(self) -> Array:
-        return np.zeros((1, 1, 1, 3)) if self._keeps_colours else self._painting.to_palette()
+        return np.zeros((2, 2, 2, 3)) if self._keeps_colours else self._painting.to_palette()
 
     def remember(self, drawn: Array, original: Array) -> None:
         """The colours of a crop."""

@@ -18,7 +18,7 @@ from ...render.columns import PROJ_ABS_GRAD, PROJ_COLOUR, PROJ_OPACITY
 from ...render.projection import maximum, minimum
 from ...render.simd import scratch
 from ...splats import Splats
-from ...support.arrays import Array, aligned, floats
+from ...support.arrays import Array, aligned, floats, lengths
 from ...support.kernels import inlined, kernel
 from ...support.parallel import block_size, parallel_for
 from ...train.adam import apply_step
@@ -39,6 +39,7 @@ _REACH = 3.0  # how far a splat may move along each axis
 _LONGEST, _THINNEST = 2.5, 0.3  # of its scales. Beyond these it would be a needle from close by
 _SHRINK = 0.3  # of its first scales: smaller splats would open holes between the views
 _PALETTE_PULL = 0.15  # of the way to the painting's nearest colours, in a step
+_MOST_PULL = 0.025  # less than a step of colour, or paint could never cross from one ink to another
 
 
 def slack(pixel_sizes: Array) -> Array:
@@ -47,16 +48,18 @@ def slack(pixel_sizes: Array) -> Array:
 
 
 class Optimizer:
-    def __init__(self, cloud: Cloud, home: Splats, pixel_sizes: Array, to_palette: Array) -> None:
-        """`to_palette` is (n, n, n, 3): the way from each colour of an even grid to the painting's nearest."""
-        self._cloud, self._pull = cloud, floats(_PALETTE_PULL * to_palette)
+    def __init__(self, cloud: Cloud, home: Splats, pixel_sizes: Array, to_palette: Array, pace: float) -> None:
+        """`to_palette` is (n, n, n, 3), with n > 1: the way from each colour of an even grid to the painting's nearest."""
+        shares = np.minimum(_PALETTE_PULL, _MOST_PULL / (lengths(to_palette.reshape(-1, 3)) + 1e-9))
+        self._cloud, self._pace = cloud, pace
+        self._pull = floats(pace * to_palette * shares.reshape(*to_palette.shape[:3], 1))
         self._state, scales, pixels = aligned(len(home), _STATE_COLUMNS), np.abs(home.scales), pixel_sizes[:, None]
         least = np.maximum(_SHRINK * scales, _THINNEST * pixels)
         most = np.maximum(scales.max(axis=1), _LONGEST * pixel_sizes)
         self._state[:, :_STATE_SQUARES] = np.column_stack([home.means, pixels, least, most])
 
     def step(self, gradients: Gradients, share_of_rates: float) -> None:
-        count, rates = len(gradients.ids), floats(_RATES) * np.float32(share_of_rates)
+        count, rates = len(gradients.ids), floats(_RATES) * np.float32(self._pace * share_of_rates)
         arguments = self._cloud.params, self._state, gradients, rates, self._pull
         parallel_for(_update, count, *arguments, block=block_size(count, 4096))
 

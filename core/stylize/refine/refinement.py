@@ -59,7 +59,9 @@ class Refinement:
             VIEW_SIDE / view_side
         )
         self._cloud = Cloud(self._layer.start, slack=slack(pixel_sizes))
-        self._optimizer = Optimizer(self._cloud, self._layer.home, pixel_sizes, self._objective.to_palette())
+        # On a small subject a batch's crops overlap, and each would take the same step again.
+        pace = float(np.clip(_BATCH * CROP**2 / (2 * self._crops.area), 1, _BATCH)) ** -0.6
+        self._optimizer = Optimizer(self._cloud, self._layer.home, pixel_sizes, self._objective.to_palette(), pace)
         steps = np.clip(_VISITS * self._crops.area / CROP**2, _MIN_STEPS, _MAX_STEPS)
         self._steps, self._step = _BATCH * math.ceil(settings.effort * steps / _BATCH), 0
 
