@@ -14,6 +14,7 @@ from measure import (
     SCENES,
     SPLATELIER,
     STYLES,
+    blenders_python,
     heading,
     process,
     row,
@@ -120,7 +121,7 @@ def interfaces(work: Path) -> None:
     for count in (1, 10):
         copies = [replace(one, means=one.means + np.array([3 * k, 0, 0], np.float32)) for k in range(count)]
         write_splats(join(copies), work / f"{count}.ply")
-    subprocess.run([sys.executable, __file__, work], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([blenders_python(), __file__, work], check=True, stdout=subprocess.DEVNULL)
     columns = [json.loads((work / "operators.json").read_text()), _times(_commands, work), _times(_functions, work)]
     heading(f"Seconds, for {len(one):,} splats and for ten times as many", "Operator", "Command line", "Python")
     for job in JOBS:

@@ -18,6 +18,11 @@ SHOWROOM_VIEWS = Path(__file__).with_name("showroom_views.json")  # near the jud
 SPLATELIER = Path(sys.executable).with_name("splatelier")
 
 
+def blenders_python() -> str:
+    """`tools/run.py` names one that has bpy."""
+    return os.environ.get("SPLATELIER_BPY_PYTHON", sys.executable)
+
+
 @cache
 def yardstick() -> float:
     return float(subprocess.check_output([sys.executable, SHARED / "bench/yardstick.py"]))

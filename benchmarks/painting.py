@@ -16,6 +16,7 @@ from measure import (
     SHOWROOM_VIEWS,
     SPLATELIER,
     STYLES,
+    blenders_python,
     heading,
     process,
     row,
@@ -165,4 +166,4 @@ def formats(work: Path) -> None:
 
 def blender(work: Path) -> None:
     script = Path(__file__).with_name("in_blender.py")
-    subprocess.run([sys.executable, script, scene_file("million", work), str(yardstick())], check=True)
+    subprocess.run([blenders_python(), script, scene_file("million", work), str(yardstick())], check=True)

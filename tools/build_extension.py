@@ -54,9 +54,8 @@ def download(requirements: list[str], platform: str, python: str, folder: Path, 
     subprocess.run([*pip, *target, *options, *requirements], check=True)
 
 
-def add_engine(platform: str, python: str, folder: Path) -> None:
-    wanted, index = pins(python), torch_index("cpu", PLATFORMS[platform][0])
-    torch = wanted.pop("torch")
+def add_engine(wanted: dict[str, str], platform: str, python: str, folder: Path) -> None:
+    torch, index = wanted.pop("torch"), torch_index("cpu", PLATFORMS[platform][0])
     download(list(wanted.values()), platform, python, folder)
     download(
         [f"{torch}+cpu" if index else torch],
@@ -75,7 +74,7 @@ def blender_ext(*arguments: object) -> None:
     subprocess.run([sys.executable, tool, *map(str, arguments)], check=True)
 
 
-def build(output: Path, offline: str | None = None, python: str = PYTHONS[0]) -> Path:
+def build(output: Path, offline: str | None = None, python: str = PYTHONS[0], torch: str | None = None) -> Path:
     manifest, platforms = (ROOT / "blender_manifest.toml").read_text(), [offline] if offline else list(PLATFORMS)
     suffix = f"-{offline}-py{python}" if offline else ""
     archive = output / f"splatelier-{tomllib.loads(manifest)['version']}{suffix}.zip"
@@ -84,10 +83,13 @@ def build(output: Path, offline: str | None = None, python: str = PYTHONS[0]) ->
         for name in CONTENTS:
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copyfile)(ROOT / name, stage / name)
         for platform in platforms:
-            for version in [python] if offline else PYTHONS:
-                download([pins(version)[name] for name in LIGHT], platform, version, stage / "wheels")
+            for version in [python] if offline else PYTHONS:  # one release of each must suit the oldest Blender too
+                download([pins(PYTHONS[0])[name] for name in LIGHT], platform, version, stage / "wheels")
         if offline:
-            add_engine(offline, python, stage / "wheels/engine")
+            pinned, staged_pins = pins(python)["torch"], stage / PINS.relative_to(ROOT)
+            wanted = f"torch=={torch}" if torch else pinned
+            staged_pins.write_text(PINS.read_text().replace(pinned, wanted))
+            add_engine(pins(python) | {"torch": wanted}, offline, python, stage / "wheels/engine")
         wheels = [f"./wheels/{wheel.name}" for wheel in sorted(stage.glob("wheels/*.whl"))]
         (stage / "blender_manifest.toml").write_text(
             f"platforms = {json.dumps(platforms)}\nwheels = {json.dumps(wheels)}\n{manifest}"
@@ -102,5 +104,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--offline", choices=PLATFORMS)
     parser.add_argument("--python", choices=PYTHONS, default=PYTHONS[0])
+    parser.add_argument("--torch", metavar="VERSION", help="for the offline engine, in place of the pinned one")
     parser.add_argument("--output", type=Path, default=ROOT / "dist")
     build(**vars(parser.parse_args()))

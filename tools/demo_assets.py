@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from splatelier.core.axes import DEFAULT_UP, upright
+from splatelier.core.camera import Camera
 from splatelier.core.joining import join
 from splatelier.core.rotations import from_matrices
 from splatelier.core.splats import Splats
@@ -59,6 +60,10 @@ def still_life() -> Splats:
     ]
     random = np.random.default_rng(0)
     return join([_surface(place, tint, random) for place, tint in parts])
+
+
+def still_life_camera(size: int) -> Camera:
+    return Camera.look_at((0.1, -1.3, -2.1), (0.05, -0.35, 0), (0, -1, 0), 36, size, size)
 
 
 def swirls(size: int = 512) -> Image.Image:

@@ -12,7 +12,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-from demo_assets import still_life
+from demo_assets import still_life, still_life_camera
 from PIL import Image, ImageOps
 
 from splatelier.core.camera import Camera
@@ -41,7 +41,7 @@ class Scene:
         self.easel = Easel()
         if name == "still life":
             self.splats = still_life()
-            self.camera = Camera.look_at((0.1, -1.3, -2.1), (0.05, -0.35, 0), (0, -1, 0), 36, size, size)
+            self.camera = still_life_camera(size)
         else:
             self.splats = read_splats(next((SHARED / "data/scenes").glob(f"{name}*")))
             self.camera = Camera.look_at(**VIEWS[name][0], width=size, height=size)

@@ -1,10 +1,13 @@
-"""Run a task in the checkout's own environment, which is made on first use.
+"""Run a task in the checkout's own environments, which are made on first use.
 
 python tools/run.py demo                 paint a generated scene, and write it to demo/
 python tools/run.py test [PYTEST ARGS]   run the tests
 python tools/run.py lint                 run ruff and mypy
 python tools/run.py build [ARGS]         make the extension zips in dist/
 python tools/run.py bench [ARGS]         measure speed
+
+.venv holds the library, and is the engine. Each release of Blender's module needs one older Python, so each has a
+.venv-3.N of its own, without torch, as in a real Blender.
 """
 
 import hashlib
@@ -13,11 +16,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PINS = ROOT / "core/jobs/engine/requirements.txt"
-BPY = {"3.11": "bpy==4.5.18", "3.13": "bpy==5.3.1"}  # each release of Blender's module needs its own Python
+PYTHONS = ((ROOT / ".python-version").read_text().strip(), "3.13", "3.12", "3.11")  # pycolmap has no build for 3.15
+BPY = {"3.11": "bpy==4.5.18", "3.13": "bpy==5.3.1"}
 LINTERS = ["ruff==0.17.8", "mypy==2.5.0"]
 
 
@@ -26,51 +31,73 @@ def call(*command: object, **environment: str) -> None:
         sys.exit(code)
 
 
-def version_of(python: object) -> str:
-    code = "import sys; print(*sys.version_info[:2], sep='.')"
-    return subprocess.run([str(python), "-c", code], capture_output=True, text=True).stdout.strip()
-
-
 def find_python(*versions: str) -> str | None:
-    candidates = [sys.executable, *(shutil.which(f"python{version}") for version in versions)]
-    return next((one for one in candidates if one and version_of(one) in versions), None)
+    """The first that is on the PATH, or that pyenv has."""
+    code = "import sys; print(sys.executable) if sys.argv[1] == '%d.%d' % sys.version_info[:2] else None"
+    for version in versions:
+        for python in filter(None, (sys.executable, shutil.which(f"python{version}"))):
+            named = os.environ | {"PYENV_VERSION": version}
+            if found := subprocess.run([python, "-c", code, version], capture_output=True, text=True, env=named).stdout:
+                return found.strip()
+    return None
 
 
-def environment(name: str, base: str) -> Path:
+def environment(name: str, *versions: str) -> Path | None:
     python = ROOT / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
+        if (base := find_python(*versions)) is None:
+            return None
         call(base, "-m", "venv", ROOT / name)
     return python
 
 
-def install(python: Path, *packages: str) -> None:
-    """Does nothing if the same request has succeeded before."""
-    request = f"{packages}{PINS.read_text()}{(ROOT / 'pyproject.toml').read_text()}"
+def install(python: Path, *arguments: object) -> None:
+    """Does nothing if the same request has succeeded before. Compiling all of torch would take a minute."""
+    request = f"{arguments}{PINS.read_text()}{(ROOT / 'pyproject.toml').read_text()}"
     stamp = python.parents[1] / f"installed-{hashlib.sha256(request.encode()).hexdigest()[:12]}"
     if not stamp.exists():
-        print(f"Installing into {python.parents[1].name}: {' '.join(packages)}", flush=True)
-        call(python, "-m", "pip", "install", "--quiet", "--constraint", PINS, *packages)
+        print(f"Installing into {python.parents[1].name}:", *arguments, flush=True)
+        call(python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments)
         stamp.touch()
 
 
+def blenders() -> dict[str, Path]:
+    """Those whose Python is here, by that Python's version, with what the extension's zip gives them."""
+    found = {version: python for version in BPY if (python := environment(f".venv-{version}", version))}
+    for version, python in found.items():
+        install(python, BPY[version], "plyfile==1.1.3", "pillow", "packaging", "pytest")
+        install(python, "--no-deps", "--editable", ".")
+    return found
+
+
+def a_blender() -> Path:
+    return next(iter(blenders().values()), None) or sys.exit(f"Blender's module needs Python {' or '.join(BPY)}.")
+
+
 def test(python: Path, arguments: list[str]) -> None:
-    install(python, "--editable", ".[test]")
+    install(python, "--constraint", PINS, "--editable", ".[test]")
     if arguments:
-        return call(python, "-m", "pytest", *arguments)
-    call(python, "-m", "pytest", "tests/core")
-    call(python, "-m", "pytest", "tests/blender")
-    (version,) = set(BPY) - {version_of(python)}
-    if (base := find_python(version)) is None:
+        is_blenders = any(Path(one).as_posix().startswith("tests/blender") for one in arguments)
+        return call(a_blender() if is_blenders else python, "-m", "pytest", *arguments, SPLATELIER_PYTHON=str(python))
+    with ThreadPoolExecutor() as pool:  # most tests use one core
+        suites = [pool.submit(call, python, "-m", "pytest", "-q", "tests/core"), pool.submit(test_blenders, python)]
+        for suite in suites:
+            suite.result()
+    return None
+
+
+def test_blenders(engine: Path) -> None:
+    found = blenders()
+    oldest = {"OLDEST_BPY_PYTHON": str(found["3.11"])} if "3.11" in found else {}
+    for python in found.values():
+        call(python, "-m", "pytest", "-q", "tests/blender", SPLATELIER_PYTHON=str(engine), **oldest)
+    for version in BPY.keys() - found.keys():
         print(f"Not tested on {BPY[version]}, because python{version} is not on the PATH.")
-        # The project's own CI, which has ../shared, must cover both. Any other checkout passes on one.
-        sys.exit(1 if os.environ.get("CI") and (ROOT.parent / "shared").exists() else 0)
-    other = environment(f".venv-{version}", base)  # it has no torch, as in a real Blender: the first is its engine
-    install(other, BPY[version], "plyfile", "pillow", "pytest")
-    install(other, "--no-deps", "--editable", ".")
-    return call(other, "-m", "pytest", "tests/blender", SPLATELIER_PYTHON=str(python))
+        if os.environ.get("CI") and (ROOT.parent / "shared").exists():  # the project's own CI must cover both
+            sys.exit(1)
 
 
-def lint(python: Path, arguments: list[str]) -> None:
+def lint(python: Path) -> None:
     install(python, *LINTERS)
     call(python, "-m", "ruff", "check")
     call(python, "-m", "ruff", "format", "--check")
@@ -82,16 +109,18 @@ def lint(python: Path, arguments: list[str]) -> None:
 
 
 def main(task: str = "", *arguments: str) -> None:
-    scripts = {"demo": "tools/demo.py", "build": "tools/build_extension.py", "bench": "benchmarks/run.py"}
-    if task not in (*scripts, "test", "lint"):
+    if task not in ("demo", "test", "lint", "build", "bench"):
         sys.exit(__doc__)
-    base = find_python(*BPY) or sys.exit("Blender's Python module needs Python 3.11 or 3.13; install one of them.")
-    python = environment(".venv", base)
-    install(python, BPY[version_of(python)], "packaging", "--editable", ".")
-    if task in scripts:
-        call(python, scripts[task], *arguments)
-    else:
-        {"test": test, "lint": lint}[task](python, list(arguments))
+    if task == "build":
+        return call(a_blender(), "tools/build_extension.py", *arguments)
+    python = environment(".venv", *PYTHONS) or sys.exit(f"Install Python {PYTHONS[0]}: a library has no newer build.")
+    install(python, "--constraint", PINS, "--editable", ".")
+    if task == "demo":
+        return call(python, "tools/demo.py", *arguments)
+    if task == "bench":
+        pythons = {"SPLATELIER_PYTHON": str(python), "SPLATELIER_BPY_PYTHON": str(a_blender())}
+        return call(python, "benchmarks/run.py", *arguments, **pythons)
+    return test(python, list(arguments)) if task == "test" else lint(python)
 
 
 if __name__ == "__main__":

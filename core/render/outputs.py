@@ -98,8 +98,8 @@ def write_video(pictures: Iterable[Array], path: Path, fps: float) -> None:
                 stream = video.add_stream(
                     "libx264", Fraction(fps).limit_denominator(1001), {"crf": "17", "preset": "veryfast"}
                 )
-                stream.height, stream.width, stream.pix_fmt = first.shape[0], first.shape[1], "yuv420p"
                 codec = stream.codec_context
+                codec.height, codec.width, codec.pix_fmt = first.shape[0], first.shape[1], "yuv420p"
                 codec.colorspace = codec.color_primaries = codec.color_trc = _BT_709
                 codec.color_range, codec.thread_count = _LIMITED_RANGE, thread_count()
                 for picture in itertools.chain([first], even):

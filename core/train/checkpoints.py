@@ -30,22 +30,23 @@ def find(stem: Path, capture: Capture, settings: TrainSettings) -> Path:
     if settings.resume == "never":
         remove(own)
     elif others and not own.exists():
-        _adopt(
-            stem.with_name(f"{stem.name}.{first_format_key(capture.views, settings)}.checkpoint"),
-            own,
-            capture,
-            settings,
-        )
+        _adopt(stem, own, capture, settings)
     if left := list(filter(Path.exists, others)):
         size = describe_size(sum(map(size_on_disk, left)))
         note(f"Checkpoints of other photos or settings are not used, and take {size}: {stem}.*.checkpoint")
     return own
 
 
-def _adopt(old: Path, own: Path, capture: Capture, settings: TrainSettings) -> None:
-    """Give a checkpoint of 0.2.0 its full key."""
-    if not old.exists():
+def _adopt(stem: Path, own: Path, capture: Capture, settings: TrainSettings) -> None:
+    """Give a checkpoint of 0.2.0 its full key. Its own can be out of reach: see `_posed` in identity.py."""
+    found = list(stem.parent.glob(f"{glob.escape(stem.name)}.{'?' * 10}.checkpoint"))
+    if not found:
         return
+    if (old := stem.with_name(f"{stem.name}.{first_format_key(capture.views, settings)}.checkpoint")) not in found:
+        old = max(found, key=lambda path: path.stat().st_mtime)
+        if settings.resume != "always":
+            note(f"{old.name} does not match this work. If it is the same, stop, and set Resume to always")
+            return
     if settings.resume != "always" and (newer := changed_since(old, capture, settings)):
         note(f"{newer} is newer than {old.name}. If it was only copied, stop, and set Resume to always")
         return

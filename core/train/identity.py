@@ -20,7 +20,7 @@ def run_key(capture: Capture, settings: TrainSettings) -> str:
     files = input_files(capture, settings)
     return _digest(
         {name: value for name, value in _changed(settings).items() if not (name in _PATHS and Path(value).exists())},
-        [(_posed(view), view.camera.record() | {"view": None}, view.frame.depth_unit) for view in capture.views],
+        [(_posed(view, 0.0), view.camera.record() | {"view": None}, view.frame.depth_unit) for view in capture.views],
         [
             (view.frame.lens.model.name, view.frame.lens.params.tolist(), bool(view.frame.mask))
             for view in capture.views
@@ -54,8 +54,9 @@ def _changed(settings: TrainSettings) -> dict[str, Any]:
     return {name: value for name, value in asdict(settings).items() if value != usual[name]}
 
 
-def _posed(view: View) -> tuple[str, int, list[list[float]]]:
-    return view.frame.name, view.camera.width, view.camera.view.astype("f4").round(4).tolist()
+def _posed(view: View, zero: float = -0.0) -> tuple[str, int, list[list[float]]]:
+    """Adding +0.0 drops the sign of a zero, which is rounding noise, and differs between machines and numpys."""
+    return view.frame.name, view.camera.width, (view.camera.view.astype("f4").round(4) + zero).tolist()
 
 
 def _digest(*facts: object) -> str:

@@ -5,6 +5,7 @@ That package is not imported: it needs torchvision, and would download the same 
 
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 from ..errors import SplatelierError, needs_extra
@@ -16,13 +17,12 @@ _STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # VGG's co
 @cache
 def load_weights() -> tuple[dict[str, Any], dict[str, Any]]:
     with needs_extra("lpips", "LPIPS"):
-        import torch
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
 
-        linear = torch.load(
-            str(distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth")), "cpu", weights_only=True
-        )
+        from ..support.torch_files import read_weights
+
+        linear = read_weights(Path(str(distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth"))))
     try:
         vgg = load_file(hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors"))
     except OSError as error:

@@ -76,7 +76,7 @@ class TrainSettings(Settings):
         choices={
             "auto": "If its photos, masks, cameras, points and settings are the same",
             "never": "Discard it, and start afresh",
-            "always": "Also if it is from 0.2.0 and the capture's files have later dates, as a copy's do",
+            "always": "Also if it is from 0.2.0, and cannot be shown to be the same, as after copying the capture",
         },
     )
     seed: int = setting(0, "Seed", "The same seed gives the same splat", limits=(0, 2**31 - 1))

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 ENGINE = os.environ.get("SPLATELIER_PYTHON", sys.executable)
 # The real installer takes minutes, so one Blender runs it; the others name an interpreter.
 OFFLINE = (sys.platform, platform.machine(), sys.version_info[:2]) == ("linux", "x86_64", (3, 11))
+OLDEST_TORCH = "2.13.0"  # that pyproject.toml admits; all other tests run on the pinned one
 
 SCRIPT = """
 import os, sys, traceback
@@ -61,8 +62,8 @@ os._exit(0)
 
 
 def test_from_the_zip_to_a_painted_splat(tmp_path, style_file):
-    flags = ["--offline", "linux-x64"] if OFFLINE else []
-    subprocess.run([ENGINE, ROOT / "tools/build_extension.py", "--output", tmp_path, *flags], check=True)
+    flags = ["--offline", "linux-x64", "--torch", OLDEST_TORCH] if OFFLINE else []
+    subprocess.run([sys.executable, ROOT / "tools/build_extension.py", "--output", tmp_path, *flags], check=True)
     write_splats(ball(), tmp_path / "in.ply")
     (profile := tmp_path / "a profile").mkdir()
     environment = {name: value for name, value in os.environ.items() if name != "SPLATELIER_PYTHON"}

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from samples import assert_same, ball, stripes
 
-import splatelier
 from splatelier.core.formats import read_splats
 from splatelier.core.jobs.engine.tasks import painting
 from splatelier.core.stylize.recipe import Recipe
@@ -15,7 +14,7 @@ from splatelier.core.stylize.settings import StylizeSettings
 from splatelier.core.stylize.style_picture import read_style
 from splatelier.scene import attributes
 from splatelier.scene.editing import remove_points
-from splatelier.scene.engine_access import engine
+from splatelier.scene.engine_access import engine, required_python
 from splatelier.scene.layers import active_layer
 from splatelier.scene.modifiers import MIX, find_modifier, input_property, set_input
 from splatelier.scene.objects import original_splats
@@ -52,8 +51,7 @@ def test_the_modifier_shows_what_the_library_paints(load, exported, style_file, 
 
 
 @pytest.mark.parametrize("settings", [{}, {"sheen": 0.5}, {"budget": 0}, {"preset": "paper", "samples": 500}])
-def test_the_librarys_mask_is_the_modifiers(load, exported, style_file, settings):
-    pytest.importorskip("torch", reason="the library must paint in this process")
+def test_the_librarys_mask_is_the_modifiers(load, exported, style_file, settings, tmp_path):
     obj = load(ball(degree=1))
     splats = original_splats(obj)
     mask = (splats.means[:, 0] + 0.5).clip(0, 1)
@@ -62,7 +60,12 @@ def test_the_librarys_mask_is_the_modifiers(load, exported, style_file, settings
     ops.set_mask(kind="ATTRIBUTE")
     active_layer(obj).mask_attribute = "soft"
     ops.stylize(style=str(style_file), **settings)
-    assert_same(exported(), splatelier.stylize(splats, style_file, StylizeSettings(**settings), mask=mask), 1e-4)
+    lines = [
+        "import splatelier as s; ball = s.read_splats('splat.ply'); mask = (ball.means[:, 0] + 0.5).clip(0, 1)",
+        f"s.write_splats(s.stylize(ball, {str(style_file)!r}, s.StylizeSettings(**{settings}), mask=mask), 'own.ply')",
+    ]
+    subprocess.run([required_python(), "-c", "\n".join(lines)], cwd=tmp_path, check=True)
+    assert_same(exported(), read_splats(tmp_path / "own.ply"), 1e-4)
 
 
 def test_strength_zero_and_hidden_are_the_original(painted, exported):
@@ -283,7 +286,7 @@ def test_bake_refuses_what_it_would_get_wrong(painted):
     assert painted.splatelier.layers
 
 
-@pytest.mark.skipif(bpy.app.version < (5, 3) or "SPLATELIER_PYTHON" not in os.environ, reason="needs 5.3 and 4.5")
+@pytest.mark.skipif(bpy.app.version < (5, 3) or "OLDEST_BPY_PYTHON" not in os.environ, reason="needs 5.3 and 4.5")
 def test_keyframes_from_5_3_play_in_4_5(painted, exported, tmp_path):
     owner, name = input_property(find_modifier(painted, MIX), active_layer(painted).strength_input)
     for frame, strength in ((3, 0), (1, 1)):
@@ -295,6 +298,6 @@ def test_keyframes_from_5_3_play_in_4_5(painted, exported, tmp_path):
         "bpy.ops.wm.open_mainfile(filepath=os.path.abspath('new.blend')); bpy.context.scene.frame_set(2)",
         "bpy.ops.splatelier.export_splat(filepath='old.ply'); os._exit(0)",
     ]
-    subprocess.run([os.environ["SPLATELIER_PYTHON"], "-c", "\n".join(lines)], cwd=tmp_path, check=True)
+    subprocess.run([os.environ["OLDEST_BPY_PYTHON"], "-c", "\n".join(lines)], cwd=tmp_path, check=True)
     bpy.context.scene.frame_set(2)
     assert_same(read_splats(tmp_path / "old.ply"), exported(), 1e-4)

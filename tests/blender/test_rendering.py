@@ -225,7 +225,7 @@ def test_it_is_native_on_5_3(load):
     assert obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.type == "GAUSSIAN_SPLAT"
 
 
-@pytest.mark.skipif(not NATIVE or "SPLATELIER_PYTHON" not in os.environ, reason="needs 5.3, and 4.5 as its engine")
+@pytest.mark.skipif(not NATIVE or "OLDEST_BPY_PYTHON" not in os.environ, reason="needs 5.3 and 4.5")
 def test_a_file_from_4_5_becomes_native(tmp_path, style_file, exported):
     write_splats(ball(degree=1), tmp_path / "in.ply")
     lines = [
@@ -234,7 +234,7 @@ def test_a_file_from_4_5_becomes_native(tmp_path, style_file, exported):
         "bpy.context.object.splatelier.layers[0].mask_object.location.x = 1; ops.export_splat(filepath='old.ply')",
         "bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath('old.blend')); os._exit(0)",
     ]
-    subprocess.run([os.environ["SPLATELIER_PYTHON"], "-c", "\n".join(lines)], cwd=tmp_path, check=True)
+    subprocess.run([os.environ["OLDEST_BPY_PYTHON"], "-c", "\n".join(lines)], cwd=tmp_path, check=True)
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "old.blend"))
     obj = bpy.data.objects["in"]
     assert obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.type == "GAUSSIAN_SPLAT"

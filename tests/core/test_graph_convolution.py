@@ -1,5 +1,7 @@
 """On a pixel grid, the graph must be an ordinary convolutional network."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -16,6 +18,7 @@ from splatelier.core.stylize.networks.li import FILES, Layers, LiNetwork
 from splatelier.core.stylize.normals import frames
 from splatelier.core.stylize.paper.selection import selections
 from splatelier.core.support.arrays import floats
+from splatelier.core.support.torch_files import read_weights
 
 CPU = torch.device("cpu")
 HEIGHT, WIDTH = 32, 48
@@ -86,12 +89,21 @@ def plain_layers(x, state, plan):
     return x
 
 
+def test_weights_in_torchs_old_format_are_read_and_never_run(tmp_path):
+    state, path = {"a.weight": torch.rand(4, 6).T[1:], "a.bias": torch.rand(3)}, tmp_path / "old.pth"
+    torch.save(state, path, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_weights(path), state)
+    torch.save(torch.nn.Linear(2, 2), path, _use_new_zipfile_serialization=False)
+    with pytest.raises(pickle.UnpicklingError, match="no part of plain weights"):
+        read_weights(path)
+
+
 def test_published_weights_run_on_the_graph(data):
     photo = Image.open(data / "published/content/1.jpg").resize((WIDTH, HEIGHT))
     picture = torch.tensor(np.array(photo)).permute(2, 0, 1)[None] / 255
     state = {}
     for name in ("vgg_r31.pth", "dec_r31.pth"):
-        state |= torch.load(data / "li2019" / name, map_location="cpu", weights_only=True)
+        state |= read_weights(data / "li2019" / name)
     layers, domain = Layers(), grid_domain("reflect")
     for number in range(1, 12):
         layers.add(state, f"conv{number}", CPU)

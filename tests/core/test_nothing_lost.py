@@ -167,19 +167,28 @@ def test_a_moved_capture_resumes_unless_a_fresh_start_is_asked(full_capture, tmp
     assert not list(tmp_path.glob("*.checkpoint"))
 
 
-def test_a_checkpoint_of_the_first_release_goes_on(stored, tmp_path):
+def test_the_first_releases_key_is_still_known(stored):
+    matrices = np.loadtxt(stored / "views.txt").reshape(-1, 4, 4)
+    pairs = zip(read_capture(stored / "capture").views, matrices, strict=True)
+    views = [replace(view, camera=replace(view.camera, view=matrix)) for view, matrix in pairs]
+    assert (stored / f"a.ply.{first_format_key(views, TrainSettings(steps=20, cap=40))}.checkpoint").exists()
+
+
+@pytest.mark.parametrize("has_our_rounding", [True, False])
+def test_a_checkpoint_of_the_first_release_goes_on(stored, tmp_path, has_our_rounding):
     shutil.copytree(stored / "capture", capture := tmp_path / "capture")
-    checkpoint = shutil.copy(next(stored.glob("a.ply.*.checkpoint")), tmp_path)
-    settings = TrainSettings(steps=20, cap=40)
-    os.utime(checkpoint, (0, 0))
+    settings, original = TrainSettings(steps=20, cap=40), next(stored.glob("a.ply.*.checkpoint"))
+    key = first_format_key(read_capture(capture).views, settings) if has_our_rounding else "0123456789"
+    os.utime(checkpoint := shutil.copy(original, tmp_path / f"a.ply.{key}.checkpoint"), (0, 0))
     with pytest.warns(Note) as notes:
         assert Run(capture, settings, stem=tmp_path / "a.ply").trainer.step == 0
         assert Run(capture, replace(settings, resume="always"), stem=tmp_path / "a.ply").trainer.step == 3
     assert "set Resume to always" in str(notes[0].message)
-    shutil.copy(next(stored.glob("a.ply.*.checkpoint")), tmp_path)
-    checkpoints.find(tmp_path / "a.ply", read_capture(capture), settings).unlink()
-    with pytest.warns(Note, match="Resuming at step 3"):
-        Run(capture, settings, stem=tmp_path / "a.ply")
+    if has_our_rounding:
+        shutil.copy(original, checkpoint)
+        checkpoints.find(tmp_path / "a.ply", read_capture(capture), settings).unlink()
+        with pytest.warns(Note, match="Resuming at step 3"):
+            Run(capture, settings, stem=tmp_path / "a.ply")
 
 
 def test_a_study_returns_no_stale_trials(own_capture, tmp_path, capsys):

@@ -47,7 +47,7 @@ def describe(kind: str) -> str:
 
 def torch_index(kind: str, platform: str = sys.platform) -> str | None:
     """PyPI's torch is the CUDA build on Linux and the CPU build elsewhere; PyTorch's own index has the others."""
-    build = {("cpu", "linux"): "cpu", ("cuda", "win32"): "cu130"}.get((kind, platform))
+    build = {("cpu", "linux"): "cpu", ("cuda", "win32"): "cu132"}.get((kind, platform))
     return build and f"https://download.pytorch.org/whl/{build}"
 
 

@@ -1,6 +1,5 @@
 """Li et al.'s linear style network (CVPR 2019) at relu4_1, run from the three files that they published."""
 
-import pickle
 from pathlib import Path
 
 import torch
@@ -8,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...errors import SplatelierError
+from ...support.torch_files import read_weights
 from .domain import Domain, Moments
 
 # The numbers of the convolutions on each level, in the order in which they run.
@@ -95,12 +95,12 @@ def _load(path: Path, shapes: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:
     if not path.is_file():
         raise SplatelierError(f"{path} is missing: the network folder needs {', '.join(FILES)}")
     try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        state = read_weights(path)
         found = {name: getattr(one, "shape", None) for name, one in state.items()} if isinstance(state, dict) else {}
         if all(
             found[f"{name}.weight"] == shape and found[f"{name}.bias"] == shape[:1] for name, shape in shapes.items()
         ):
             return dict(state)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, OSError):
+    except Exception:  # a damaged pickle can raise nearly anything
         pass
     raise SplatelierError(f"{path} is damaged, or is not Li et al.'s file of that name")

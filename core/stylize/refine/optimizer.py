@@ -49,7 +49,7 @@ def slack(pixel_sizes: Array) -> Array:
 
 class Optimizer:
     def __init__(self, cloud: Cloud, home: Splats, pixel_sizes: Array, to_palette: Array, pace: float) -> None:
-        """`to_palette` is (n, n, n, 3), with n > 1: the way from each colour of an even grid to the painting's nearest."""
+        """`to_palette` is (n > 1, n, n, 3): the way from each colour of an even grid to the painting's nearest."""
         shares = np.minimum(_PALETTE_PULL, _MOST_PULL / (lengths(to_palette.reshape(-1, 3)) + 1e-9))
         self._cloud, self._pace = cloud, pace
         self._pull = floats(pace * to_palette * shares.reshape(*to_palette.shape[:3], 1))

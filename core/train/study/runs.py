@@ -59,6 +59,8 @@ class Study:
         elif (stored := json.loads(file.read_bytes())) != identity:
             first_format = {"version": 1, "key": first_format_key(self.capture.views, self._training), "lpips": lpips}
             problem = f"{self.folder} holds a study of another capture or other settings"
+            if self.settings.resume == "always":  # as for a checkpoint, that key can be out of reach
+                first_format["key"] = stored.get("key")
             if stored != first_format:
                 raise SplatelierError(f"{problem}: choose a new folder, or set Resume to never to replace it")
             if self.settings.resume != "always" and (newer := changed_since(file, whole, self._training)):
