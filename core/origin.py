@@ -15,7 +15,7 @@ def far_origin(points: Array) -> Array:
     if len(sample := sample[np.isfinite(sample).all(axis=1)]) == 0:
         return np.zeros(3)
     low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95], axis=0)
-    return np.round(middle) + 0.0 if is_far(middle, float((high - low).max())) else np.zeros(3)
+    return np.array(middle).round() + 0.0 if is_far(middle, float((high - low).max())) else np.zeros(3)
 
 
 def is_far(offset: Array, size: float) -> bool:

@@ -140,7 +140,7 @@ def _backward(
     """depth = h / k with k = -(n . ray), so d(depth)/dh = 1 / k and d(depth)/dn = depth ray / k."""
     zero = np.float32(0)
     for slot, y, x in np.ndindex(medians.rows.shape):
-        row, alpha = medians.rows[slot, y, x], medians.alphas[slot, y, x]
+        row, alpha = int(medians.rows[slot, y, x]), medians.alphas[slot, y, x]
         if alpha == 0:
             continue
         dx, dy = np.float32(x + 0.5) - projected[row, PROJ_U], np.float32(y + 0.5) - projected[row, PROJ_V]

@@ -23,7 +23,7 @@ class Residual(nn.Module):
         for name, weights in self.named_parameters():
             nn.init.zeros_(weights) if name.endswith("bias") else nn.init.kaiming_normal_(weights)
         nn.init.zeros_(last.weight)  # so that it begins at the base colour
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, base: Tensor, rays: Tensor, warps: list[Warp]) -> Tensor:
         """Pictures are (3, height, width)."""

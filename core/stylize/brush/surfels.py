@@ -112,7 +112,7 @@ def extract_surfels(
     wide, groups = ((widths > _WIDE) | is_needle) & is_surface, charts[drawn]
     parts = [
         _rasterize_chart(geometry, drawn[groups == chart], wide, chart, spacing)
-        for chart in np.flatnonzero(np.bincount(groups))
+        for chart in np.flatnonzero(np.bincount(groups)).tolist()
     ]
     parts = parts or [_rasterize_chart(geometry, drawn, wide, 0, spacing)]
     points, own_charts, sums, dominant = map(np.concatenate, zip(*parts, strict=True))
@@ -127,9 +127,9 @@ def extract_surfels(
 
 def _rasterize_chart(geometry: LocalGeometry, members: Array, wide: Array, chart: int, spacing: float) -> _Rasterized:
     frame, size, splats = (np.arange(3) + chart + 1) % 3, 2.0 ** (chart // 3), geometry.splats
-    centres = [splats.means[:, axis].take(members) / np.float32(spacing * size) for axis in frame]
-    corner = floats([np.floor(centres[side].min(initial=0)) - 2 * TILE for side in (0, 1)] + [0])
-    centres = np.column_stack(centres) - corner
+    columns = [splats.means[:, axis].take(members) / np.float32(spacing * size) for axis in frame]
+    corner = floats([np.floor(columns[side].min(initial=0)) - 2 * TILE for side in (0, 1)] + [0])
+    centres = np.column_stack(columns) - corner
     projected, normals = np.empty((len(members), PROJ_COLUMNS), np.float32), geometry.normals.take(members, axis=0)
     entries = _CovarianceColumns(*_SYMMETRIC[np.ix_(frame, frame)][np.triu_indices(3)].tolist())
     own = _ChartSplats(members, centres, geometry.covariances, splats.opacities, splats.dc, wide)

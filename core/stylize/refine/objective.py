@@ -20,7 +20,7 @@ from .subject_loss import subject_loss
 
 # All of these are heuristic.
 _OUTLINE_WEIGHT = 10.0  # on the gradient of each pixel's alpha
-_HOLE_WEIGHT = 8.0  # times that, where an opaque surface thins: the backdrop must not serve as a colour
+_HOLE_WEIGHT = 6.0  # times that, where an opaque surface thins: the backdrop must not serve as a colour
 _HAZE_WEIGHT = 10.0  # that evens out the colours of what is half transparent, where no marks can form
 _SHARPENING = 0.4  # of the blur of the gradient's luma is taken off
 _HUE_GAIN, _HUE_BLUR = 1.3, 0.8  # on the rest of the gradient; pixels
@@ -131,6 +131,6 @@ def _with_outline(gradient: Tensor, image: Tensor, alpha: Tensor, cover: Tensor)
     around = blurred(image, 4)
     uneven = image[..., :3] - image[..., 3:] * around[..., :3] / (around[..., 3:] + 1e-4)
     excess = (image[..., 3] - alpha)[..., None]
-    excess += _HOLE_WEIGHT * (10 * alpha[..., None] - 9).clamp(min=0) * (excess + 0.012).clamp(max=0)
+    excess += _HOLE_WEIGHT * (10 * alpha[..., None] - 9).clamp(min=0) * (excess + 0.02).clamp(max=0)
     others = torch.cat([_HAZE_WEIGHT * (1 - hazy) * uneven, _OUTLINE_WEIGHT * excess], 2)
     return (gradient * solid + others).contiguous()

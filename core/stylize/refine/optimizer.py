@@ -39,7 +39,7 @@ _REACH = 3.0  # how far a splat may move along each axis
 _LONGEST, _THINNEST = 2.5, 0.3  # of its scales. Beyond these it would be a needle from close by
 _SHRINK = 0.3  # of its first scales: smaller splats would open holes between the views
 _PALETTE_PULL = 0.15  # of the way to the painting's nearest colours, in a step
-_MOST_PULL = 0.025  # less than a step of colour, or paint could never cross from one ink to another
+_MOST_PULL = 0.035  # less than a step of colour, or paint could never cross from one ink to another
 
 
 def slack(pixel_sizes: Array) -> Array:

@@ -33,7 +33,7 @@ class MCMC(Densifier):
         if not chances.any():
             return model
         wanted = min(self.cap, math.ceil(1.05 * model.size)) - np.count_nonzero(chances)
-        counts = (chances > 0) + event.random.multinomial(max(0, wanted), chances / chances.sum())
+        counts = (chances > 0) + event.random.multinomial(max(0, int(wanted)), chances / chances.sum())
         model, counts = model.rows(np.repeat(np.arange(model.size), counts)), np.repeat(counts, counts)
         shared = np.flatnonzero(counts > 1)
         model.opacities[shared], shrink = shared_among(model.opacities[shared], counts[shared].clip(1, _MOST_COPIES))

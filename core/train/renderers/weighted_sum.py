@@ -58,7 +58,7 @@ class WeightedSum(Sorted):
         if self.context.settings.learn_weights:
             gradient = self.gradient(raster, result.gradients.projected_grads)
             # Adam, in log space
-            self._moments += [[0.1], [0.001]] * ([gradient, gradient**2] - self._moments)
+            self._moments += (np.stack([gradient, gradient**2]) - self._moments) * [[0.1], [0.001]]
             first, second = self._moments / (1 - np.array([[0.9], [0.999]]) ** (step + 1))
             rate = 1e-3 * self.context.schedule.lr_scale * self.context.schedule.lr_decay(step)
             self._logs -= rate * first / (np.sqrt(second) + 1e-15)
