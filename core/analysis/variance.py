@@ -82,4 +82,4 @@ def _correlation(image: Array, photo: Array) -> float:
     covered = image[..., 3] > 0.9
     with np.errstate(all="ignore"):
         pair = [one[covered][:, :3].mean(axis=1) for one in (image, photo)]
-        return float(np.nan_to_num(np.corrcoef(np.stack(pair))[0, 1])) if covered.sum() > 10 else 0.0
+        return float(np.nan_to_num(np.corrcoef(pair[0], pair[1])[0, 1])) if covered.sum() > 10 else 0.0
