@@ -1,7 +1,6 @@
 import importlib
 import os
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,8 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 sys.path.insert(0, str(Path(__file__).parent))
 # Never the user's own folders. Compiled kernels are kept from run to run, since their key covers all the sources.
-# Blender's suites have one of their own, since they run beside the core's.
-os.environ["SPLATELIER_HOME"] = str(ROOT / ".test_cache" / ("with_blender" if find_spec("bpy") else "splatelier"))
+os.environ["SPLATELIER_HOME"] = str(ROOT / ".test_cache/splatelier")
 os.environ["BLENDER_USER_RESOURCES"] = str(ROOT / ".test_cache/blender")
 Path(os.environ["BLENDER_USER_RESOURCES"]).mkdir(parents=True, exist_ok=True)
 

@@ -16,7 +16,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -79,18 +78,15 @@ def test(python: Path, arguments: list[str]) -> None:
     if arguments:
         is_blenders = any(Path(one).as_posix().startswith("tests/blender") for one in arguments)
         return call(a_blender() if is_blenders else python, "-m", "pytest", *arguments, SPLATELIER_PYTHON=str(python))
-    with ThreadPoolExecutor() as pool:  # most tests use one core
-        suites = [pool.submit(call, python, "-m", "pytest", "-q", "tests/core"), pool.submit(test_blenders, python)]
-        for suite in suites:
-            suite.result()
-    return None
+    call(python, "-m", "pytest", "tests/core")
+    return test_blenders(python)
 
 
 def test_blenders(engine: Path) -> None:
     found = blenders()
     oldest = {"OLDEST_BPY_PYTHON": str(found["3.11"])} if "3.11" in found else {}
     for python in found.values():
-        call(python, "-m", "pytest", "-q", "tests/blender", SPLATELIER_PYTHON=str(engine), **oldest)
+        call(python, "-m", "pytest", "tests/blender", SPLATELIER_PYTHON=str(engine), **oldest)
     for version in BPY.keys() - found.keys():
         print(f"Not tested on {BPY[version]}, because python{version} is not on the PATH.")
         if os.environ.get("CI") and (ROOT.parent / "shared").exists():  # the project's own CI must cover both

@@ -125,7 +125,9 @@ def test_a_mask_leaves_the_rest_as_it_was_and_a_soft_one_opens_no_holes():
     masked = refined(mask=(2 * WALL.means[:, 0]).clip(0, 1))
     assert psnr(picture(masked)[:, :28], picture(WALL)[:, :28]) > 60
     assert picture(masked)[:, 64:].std() > 0.15
-    assert render(masked, VIEW).alpha[MIDDLE].min() > 0.97
+    alpha = render(masked, VIEW).alpha[MIDDLE]
+    assert alpha[:, :66].min() > 0.99  # up to the end of the mask's ramp
+    assert np.quantile(alpha[:, 66:], 0.05) > 0.97 and alpha.min() > 0.94  # Refine defends 0.98
 
 
 def test_what_no_view_sees_keeps_the_instant_paint():

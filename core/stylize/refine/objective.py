@@ -20,7 +20,7 @@ from .subject_loss import subject_loss
 
 # All of these are heuristic.
 _OUTLINE_WEIGHT = 10.0  # on the gradient of each pixel's alpha
-_HOLE_WEIGHT = 6.0  # times that, where an opaque surface thins: the backdrop must not serve as a colour
+_HOLE_WEIGHT = 10.0  # times that, where an opaque surface thins: the backdrop must not serve as a colour
 _HAZE_WEIGHT = 10.0  # that evens out the colours of what is half transparent, where no marks can form
 _SHARPENING = 0.4  # of the blur of the gradient's luma is taken off
 _HUE_GAIN, _HUE_BLUR = 1.3, 0.8  # on the rest of the gradient; pixels

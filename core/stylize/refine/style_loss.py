@@ -17,7 +17,7 @@ _LEVEL_WEIGHTS = (1.0, 1.0, 0.6)
 _COVARIANCE_WEIGHT, _MEAN_WEIGHT = 1.0, 0.5  # beside the nearest feature's 1: they call for marks where there are none
 _HANDICAP = 0.5  # of a feature's best likeness to any of the crop's, so that not only the blandest are used
 _PATCH_WEIGHT = 10.0  # more is cleaner and flatter, and has fewer fine lines
-_COLOUR_WEIGHT = 1.5
+_COLOUR_WEIGHT = 1.7
 _QUERIES, _FEATURE_KEYS, _PATCH_KEYS = 4096, 3072, 1536  # at most so many are compared in a step
 
 COLOURS = 1024  # so many stand for a crop

@@ -15,7 +15,7 @@ _SALIENT = 1.3  # times a crop's mean: the energy of edges at which they count b
 _FAINT = 0.3  # a crop's contrast is raised by 1 / (its deviation + this), so that forms show in shadow too
 _BUSY = 0.03  # the root mean square of fine detail, in luma, from which a crop is grass or foliage and holds few marks
 _LANDMARK_ENERGY, _LANDMARK_CONTRAST = 1.4, 0.05  # of the deepest features, and of fine detail, that count by half
-_LANDMARK_WEIGHT, _LEGIBLE = 30.0, 0.38  # a landmark's edges may lose that much of their correlation for free
+_LANDMARK_WEIGHT, _LEGIBLE = 30.0, 0.35  # a landmark's edges may lose that much of their correlation for free
 
 
 def subject_loss(
