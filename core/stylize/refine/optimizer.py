@@ -18,7 +18,7 @@ from ...render.columns import PROJ_ABS_GRAD, PROJ_COLOUR, PROJ_OPACITY
 from ...render.projection import maximum, minimum
 from ...render.simd import scratch
 from ...splats import Splats
-from ...support.arrays import Array, aligned, floats, lengths
+from ...support.arrays import Array, aligned, floats
 from ...support.kernels import inlined, kernel
 from ...support.parallel import block_size, parallel_for
 from ...train.adam import apply_step
@@ -39,7 +39,6 @@ _REACH = 3.0  # how far a splat may move along each axis
 _LONGEST, _THINNEST = 2.5, 0.3  # of its scales. Beyond these it would be a needle from close by
 _SHRINK = 0.3  # of its first scales: smaller splats would open holes between the views
 _PALETTE_PULL = 0.15  # of the way to the painting's nearest colours, in a step
-_MOST_PULL = 0.035  # less than a step of colour, or paint could never cross from one ink to another
 
 
 def slack(pixel_sizes: Array) -> Array:
@@ -50,9 +49,7 @@ def slack(pixel_sizes: Array) -> Array:
 class Optimizer:
     def __init__(self, cloud: Cloud, home: Splats, pixel_sizes: Array, to_palette: Array, pace: float) -> None:
         """`to_palette` is (n > 1, n, n, 3): the way from each colour of an even grid to the painting's nearest."""
-        shares = np.minimum(_PALETTE_PULL, _MOST_PULL / (lengths(to_palette.reshape(-1, 3)) + 1e-9))
-        self._cloud, self._pace = cloud, pace
-        self._pull = floats(pace * to_palette * shares.reshape(*to_palette.shape[:3], 1))
+        self._cloud, self._pace, self._pull = cloud, pace, floats(pace * _PALETTE_PULL * to_palette)
         self._state, scales, pixels = aligned(len(home), _STATE_COLUMNS), np.abs(home.scales), pixel_sizes[:, None]
         least = np.maximum(_SHRINK * scales, _THINNEST * pixels)
         most = np.maximum(scales.max(axis=1), _LONGEST * pixel_sizes)

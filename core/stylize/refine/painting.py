@@ -15,7 +15,7 @@ from .filters import patches, pooled
 PATCH = 4  # pixels
 _MAX_ROWS = 60_000
 _PALETTE_STEPS = 33
-_PALETTE_COLOURS, _PALETTE_NEIGHBOURS = 4096, 32  # a colour of under 1% of a painting is mostly its scan's noise
+_PALETTE_COLOURS, _PALETTE_NEIGHBOURS = 4096, 12  # a painting's rarest colours are mostly its scan's noise
 
 
 class Bank(NamedTuple):
@@ -47,7 +47,8 @@ class Painting:
         colours = self.colours[:: 1 + len(self.colours) // _PALETTE_COLOURS].cpu().numpy()
         grid = np.moveaxis(np.indices((_PALETTE_STEPS,) * 3), 0, -1) / (_PALETTE_STEPS - 1)
         nearest = Neighbours(colours).nearest(grid.reshape(-1, 3), _PALETTE_NEIGHBOURS)
-        return colours[nearest].mean(axis=1).reshape(grid.shape) - grid
+        ways = colours[nearest].mean(axis=1).reshape(grid.shape) - grid
+        return ways - ways.mean(axis=3, keepdims=True)  # in hue alone: a thin dark line needs splats darker than it
 
 
 def _rows_of(picture: Tensor, network: FeatureNetwork) -> list[Tensor]:

@@ -28,8 +28,8 @@ from .objective import Objective
 from .optimizer import Optimizer, slack
 
 _PAINTING_SIDE = 340  # pixels on its short side, against VIEW_SIDE, at Brush Size 1
-_VISITS = 52  # crops that show each part, at Effort 1
-_MIN_STEPS, _MAX_STEPS = 160, 800  # at Effort 1, so that a small part still settles and a whole house still ends
+_VISITS = 48  # crops that show each part, at Effort 1
+_MIN_STEPS, _MAX_STEPS = 160, 760  # at Effort 1, so that a small part still settles and a whole house still ends
 _BATCH = 4  # crops that are worked on at once. It does not follow the cores, so that the result does not either
 _OPAQUE, _DEPTH_MARGIN = 0.97, 12  # a pixel hides what lies so many pixels behind it
 

@@ -15,8 +15,9 @@ from .painting import PATCH, Bank, Painting
 # All of these are heuristic.
 _LEVEL_WEIGHTS = (1.0, 1.0, 0.6)
 _COVARIANCE_WEIGHT, _MEAN_WEIGHT = 1.0, 0.5  # beside the nearest feature's 1: they call for marks where there are none
+_BOLDNESS = 1.2  # on the painting's features: the mean of many views' nearest ones is fainter than any
 _HANDICAP = 0.5  # of a feature's best likeness to any of the crop's, so that not only the blandest are used
-_PATCH_WEIGHT = 10.0  # more is cleaner and flatter, and has fewer fine lines
+_PATCH_WEIGHT = 9.0  # more is cleaner and flatter, and has fewer fine lines
 _COLOUR_WEIGHT = 1.7
 _QUERIES, _FEATURE_KEYS, _PATCH_KEYS = 4096, 3072, 1536  # at most so many are compared in a step
 
@@ -57,10 +58,9 @@ def _feature_errors(rows: Tensor, bank: Bank, random: np.random.Generator) -> Te
     queries = F.normalize(centred).to(keys.dtype)
     nearest = picked[_nearest(queries, keys, -_HANDICAP * (queries[:_BLOCK] @ keys.T).amax(0))]
     variance, some = bank.covariance.trace() + 1e-2 * rows.shape[1], centred.to(keys.dtype)
-    excess = (
-        ((some.T @ some).float() / len(rows) - bank.covariance) * variance / (bank.covariance.square().sum() + variance)
-    )
-    errors = (centred - bank.rows.index_select(0, nearest)).add_((1 + _MEAN_WEIGHT) * (mean - bank.mean))
+    excess = (some.T @ some).float() / len(rows) - _BOLDNESS**2 * bank.covariance
+    excess *= variance / (bank.covariance.square().sum() + variance)
+    errors = centred.sub(bank.rows.index_select(0, nearest), alpha=_BOLDNESS).add_((1 + _MEAN_WEIGHT) * (mean - bank.mean))
     return errors.add_(some @ excess.to(keys.dtype), alpha=_COVARIANCE_WEIGHT).mul_(rows.shape[1] / variance)
 
 
