@@ -51,6 +51,7 @@ def style_loss(
 def _feature_errors(rows: Tensor, bank: Bank, random: np.random.Generator) -> Tensor:
     """((x - the nearest by cosine) + (mean - its mean) + (x - mean) (C - its C) tr(its C) / |its C|^2) / its variance.
 
+    The painting's side is times _BOLDNESS.
     Each side is matched about its own mean, so that a plain crop finds more than the painting's plain parts.
     """
     picked = _sample(torch.arange(len(bank.rows), device=rows.device), _FEATURE_KEYS, random)
@@ -60,7 +61,8 @@ def _feature_errors(rows: Tensor, bank: Bank, random: np.random.Generator) -> Te
     variance, some = bank.covariance.trace() + 1e-2 * rows.shape[1], centred.to(keys.dtype)
     excess = (some.T @ some).float() / len(rows) - _BOLDNESS**2 * bank.covariance
     excess *= variance / (bank.covariance.square().sum() + variance)
-    errors = centred.sub(bank.rows.index_select(0, nearest), alpha=_BOLDNESS).add_((1 + _MEAN_WEIGHT) * (mean - bank.mean))
+    errors = centred.sub(bank.rows.index_select(0, nearest), alpha=_BOLDNESS)
+    errors += (1 + _MEAN_WEIGHT) * (mean - bank.mean)
     return errors.add_(some @ excess.to(keys.dtype), alpha=_COVARIANCE_WEIGHT).mul_(rows.shape[1] / variance)
 
 
