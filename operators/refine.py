@@ -12,7 +12,7 @@ from ..core.errors import SplatelierError
 from ..core.jobs.engine.tasks import refining
 from ..core.stylize.recipe import check_refinable
 from ..core.stylize.settings import MAX_EFFORT, MIN_EFFORT, RefineSettings, StylizeSettings
-from ..scene.carriers import coat_views, get_carrier, get_paint, is_refined, set_paint
+from ..scene.carriers import coat_views, get_carrier, get_paint, is_refined, note_refined_views, set_paint
 from ..scene.choice import chosen_styles, follow_active_object
 from ..scene.engine_access import engine
 from ..scene.file_info import origin_of
@@ -67,11 +67,15 @@ class Refine(OnSplat, NeedsEngine, Stoppable, Job):
             obj, layer = yield from paint_layer(
                 obj, layer, pictures, settings, coat_views(obj) if has_refined else views
             )
+        if not has_refined:
+            obj.splatelier.further_views = ""
         yield from _refine(obj, layer, views, wanted.effort, self._is_watched)
 
     def _views(self, obj: bpy.types.Object, wanted: RefineSettings) -> Generator[Pending, Any, list[Camera]]:
         given, splats = self.properties.is_property_set, splats_to_paint(obj)
         source = self.seen_from if given("seen_from") else "FILE" if self.views else obj.splatelier.refine.seen_from
+        if self.views and source != "FILE":
+            raise SplatelierError(f"Pass a file of views or seen_from={source!r}, and not both")
         if source == "FILE":
             if not wanted.views:
                 raise SplatelierError("Choose a file of views first")
@@ -102,6 +106,7 @@ def _refine(obj: bpy.types.Object, layer: Any, views: list[Camera], effort: floa
             raise SplatelierError(f"The layers of {obj.name} were changed meanwhile, so the result no longer fits them")
         total = min(max(round(before + effort * so_far["share"], 2), MIN_EFFORT), MAX_EFFORT)
         set_paint(obj, key, so_far["paint"])
+        note_refined_views(obj, views)
         record_recipe(layer, replace(made_with, refine=True, effort=total), styles_of(layer.styles))
         refresh(obj)
 

@@ -9,14 +9,14 @@ from bpy.props import BoolProperty, EnumProperty
 
 from ..core.camera import Camera
 from ..core.carrier import Paint
-from ..core.errors import SplatelierError
+from ..core.errors import SplatelierError, note
 from ..core.jobs.engine.tasks import painting
 from ..core.splats import Splats
 from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
 from ..scene import attributes
-from ..scene.carriers import carrier_fits, coat_views, set_carrier, set_paint
+from ..scene.carriers import FURTHER_VIEWS, carrier_fits, coat_views, set_carrier, set_paint, stored_views
 from ..scene.choice import active_object, chosen_styles, follow_active_object, show_pictures
 from ..scene.editing import subject_width
 from ..scene.engine_access import engine, engine_python
@@ -143,6 +143,9 @@ def _repaint_others(
                 raise SplatelierError(f"The layer {layer.name} must be painted again, but its picture was deleted")
             own = replace(settings_of(layer), **shared)
             recipe = layer_recipe(obj, layer, read_pictures(styles), own, new.views)
+            if own.refine:
+                note(f"The splat or its budget has changed, so the layer {layer.name} is refined again")
+                recipe = replace(recipe, further_views=stored_views(obj, FURTHER_VIEWS))
             result = yield from engine().submit(painting.paint, splats=splats, recipe=recipe, known_carrier=carrier_key)
             results[key] = own, result["paint"]
     return results

@@ -30,6 +30,8 @@ SHAPE = {
     "quats": ("rotation:", "QUATERNION"),
     "opacities": ("opacity:", "FLOAT"),
 }
+COAT_VIEWS, FURTHER_VIEWS = "coat_views", "further_views"  # on the object
+_MAX_FURTHER_VIEWS = 192
 _OF_A_LAYER = {PAINT: "FLOAT_VECTOR", **dict(SHAPE.values())}
 
 
@@ -41,16 +43,27 @@ def set_carrier(obj: bpy.types.Object, carrier: Carrier, key: str, views: list[C
         attributes.put_splats(mesh, carrier.children)
     _replace(obj, mesh)
     obj.splatelier.carrier_key = key
-    set_coat_views(obj, views)
+    store_views(obj, COAT_VIEWS, views)
 
 
 def coat_views(obj: bpy.types.Object) -> list[Camera] | None:
+    return stored_views(obj, COAT_VIEWS) or None
+
+
+def stored_views(obj: bpy.types.Object, name: str) -> list[Camera]:
     """In the object's coordinates."""
-    return list(map(Camera.from_record, json.loads(obj.splatelier.coat_views or "[]"))) or None
+    return list(map(Camera.from_record, json.loads(getattr(obj.splatelier, name) or "[]")))
 
 
-def set_coat_views(obj: bpy.types.Object, views: list[Camera] | None) -> None:
-    obj.splatelier.coat_views = json.dumps([view.record() for view in views]) if views else ""
+def store_views(obj: bpy.types.Object, name: str, views: list[Camera] | None) -> None:
+    setattr(obj.splatelier, name, json.dumps([view.record() for view in views]) if views else "")
+
+
+def note_refined_views(obj: bpy.types.Object, views: list[Camera]) -> None:
+    """A new carrier has its layers refined again, for these as well as for the coat's."""
+    known = [view.record() for name in (COAT_VIEWS, FURTHER_VIEWS) for view in stored_views(obj, name)]
+    new = [view for view in views if view.record() not in known]
+    store_views(obj, FURTHER_VIEWS, [*stored_views(obj, FURTHER_VIEWS), *new][-_MAX_FURTHER_VIEWS:])
 
 
 def get_carrier(obj: bpy.types.Object) -> Carrier:
@@ -165,7 +178,7 @@ def carrier_fits(obj: bpy.types.Object) -> bool:
 
 def drop_carrier(obj: bpy.types.Object) -> None:
     _replace(obj, None)
-    obj.splatelier.carrier_key = obj.splatelier.coat_views = ""
+    obj.splatelier.carrier_key = obj.splatelier.coat_views = obj.splatelier.further_views = ""
     for name in (FIRST, COUNT) if obj.data.users == 1 else ():
         attributes.discard(obj.data, name)
 

@@ -11,7 +11,7 @@ from ..core.support.arrays import Array
 from ..core.transform import transformed
 from . import attributes, snapshots
 from .anchors import current_anchors, is_anchored, motions, set_anchors
-from .carriers import coat_views, set_coat_views, turn_discs
+from .carriers import COAT_VIEWS, FURTHER_VIEWS, store_views, stored_views, turn_discs
 from .display import build_display
 from .file_info import meta_of, set_file_info
 from .joining import joined_parts, merge, remove_leftovers
@@ -94,8 +94,9 @@ def _turn(data: bpy.types.PointCloud, users: list[bpy.types.Object], rows: Array
         splats = replace(moved, means=splats.means)
         for obj in users:
             set_file_info(obj, meta=moved.meta)
-            views, inverse = coat_views(obj) or [], np.linalg.pinv(matrix)
-            set_coat_views(obj, [replace(one, view=one.view @ inverse) for one in views])
+            inverse = np.linalg.pinv(matrix)
+            for name in (COAT_VIEWS, FURTHER_VIEWS):
+                store_views(obj, name, [replace(one, view=one.view @ inverse) for one in stored_views(obj, name)])
             obj.splatelier.baked_turn = Matrix(matrix).decompose()[1] @ obj.splatelier.baked_turn
     else:
         moved = transformed(splats[rows], matrix)

@@ -120,6 +120,7 @@ class SplatelierObject(bpy.types.PropertyGroup):
         "carrier": PointerProperty(type=bpy.types.Object),
         "carrier_key": StringProperty(),
         "coat_views": StringProperty(),  # JSON: the cameras that the coat follows, if any
+        "further_views": StringProperty(),  # JSON: other cameras that its layers have been refined for since
         "crop_object": PointerProperty(type=bpy.types.Object, name="Crop Shape", poll=_is_another_object),
         "settings": PointerProperty(type=SplatelierStylize),
         "refine": PointerProperty(type=SplatelierRefine),

@@ -14,7 +14,7 @@ from PIL.Image import Image
 from ..axes import up_axis
 from ..camera import Camera
 from ..carrier import Carrier, Paint
-from ..errors import SplatelierError
+from ..errors import SplatelierError, note
 from ..splats import Splats
 from ..support.arrays import Array
 from ..support.fingerprint import fingerprint
@@ -81,7 +81,8 @@ class Easel:
         self._validate_splat(splats)
         views = recipe.views or self.views(splats, replace(recipe.settings, refine=True))
         assert views
-        return Refinement(splats, carrier, paint, recipe, self._surveyed(splats, views, silent), effort_so_far)
+        survey = self._surveyed(splats, [*views, *recipe.further_views], silent)
+        return Refinement(splats, carrier, paint, recipe, survey, effort_so_far)
 
     def surface(
         self, splats: Splats, settings: StylizeSettings, progress: Progress = silent, views: list[Camera] | None = None
@@ -195,6 +196,8 @@ def stylize(
     recipe = Recipe(pictures, given.tolist(), settings or StylizeSettings(), values)
     if values is not None and len(values) and not values.any():
         return splats
+    if recipe.settings.effort != StylizeSettings.effort and not recipe.settings.refine:
+        note("Effort does nothing without Refine")
     easel = easel or Easel()
     own = easel.views(splats, recipe.settings, part(progress, 0, 0)) if views is None else usable_views(views, splats)
     carrier, paint = easel.paint(splats, replace(recipe, views=own), progress)

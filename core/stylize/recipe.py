@@ -1,6 +1,6 @@
 """All that makes one layer of paint, apart from the splat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..camera import Camera
 from ..errors import SplatelierError
@@ -17,6 +17,7 @@ class Recipe:
     settings: StylizeSettings
     mask: Array | None = None  # per splat, 0..1: the part whose statistics are matched to the style's
     views: list[Camera] | None = None  # those that the coat follows, in the coordinates of the splat's means
+    further_views: list[Camera] = field(default_factory=list)  # Refine works for these too
 
     def __post_init__(self) -> None:
         if len(self.weights) != len(self.pictures):

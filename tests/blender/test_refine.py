@@ -11,6 +11,7 @@ from samples import assert_same, ball, weighted
 from window import open_window
 
 from splatelier.core.formats import read_splats
+from splatelier.core.jobs.engine.client import Engine
 from splatelier.operators import refine
 from splatelier.scene import attributes
 from splatelier.scene.carriers import coat_views, get_carrier, get_paint, is_refined
@@ -133,6 +134,24 @@ def test_each_source_of_views(load, style_file, tmp_path):
         json.dumps([{"eye": [4, 0, 0], "target": [0, 0, 0], "up": [0, 1, 0], "fov": 45}])
     )
     np.testing.assert_allclose(eyes(views=str(tmp_path / "views.json")), [(14, 0, 0)], atol=1e-4)
+
+
+def test_a_layer_is_refined_again_for_every_camera_that_it_had(load, style_file, tmp_path, monkeypatch):
+    obj = load(ball(300))
+    ops.stylize(style=str(style_file), budget=500)
+    for x in (4, -4, 4):
+        (path := tmp_path / "views.json").write_text(
+            json.dumps([{"eye": [x, 0, 0], "target": [0, 0, 0], "up": [0, 1, 0], "fov": 45}])
+        )
+        ops.refine(effort=0.01, views=str(path))
+    with pytest.raises(RuntimeError, match="not both"):
+        ops.refine(views=str(path), seen_from="CAMERAS")
+    remove_points(bpy.context, obj, np.arange(300) < 10)
+    recipes, submit = [], Engine.submit
+    monkeypatch.setattr(Engine, "submit", lambda *args, **own: recipes.append(own["recipe"]) or submit(*args, **own))
+    ops.stylize(style=str(style_file), new_layer=True, budget=500)
+    assert [round(view.eye[0]) for view in (*recipes[-1].views, *recipes[-1].further_views)] == [4, -4]
+    assert is_refined(obj, obj.splatelier.layers[0])
 
 
 def test_a_weighted_sum_is_refused(load):

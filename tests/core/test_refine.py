@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 
 from splatelier.core.camera import Camera
 from splatelier.core.carrier import Paint
-from splatelier.core.errors import SplatelierError
+from splatelier.core.errors import Note, SplatelierError
 from splatelier.core.formats import read_splats, write_splats
 from splatelier.core.joining import join
 from splatelier.core.points.ordering import spatial_order
@@ -39,7 +39,8 @@ _easel = Easel()
 
 
 def refined(style=BARS, splats=WALL, views=(VIEW,), mask=None, **settings):
-    return stylize(splats, style, replace(QUICK, **settings), views=views, mask=mask, easel=_easel)
+    own = replace(QUICK, **settings)
+    return stylize(splats, style, own if own.refine else own.instant(), views=views, mask=mask, easel=_easel)
 
 
 def from_grey(styles=(BARS,), weights=(1,), **settings):
@@ -138,6 +139,15 @@ def test_what_no_view_sees_keeps_the_instant_paint():
     assert np.abs(end.colours - start.colours)[~unseen].mean() > 0.03
 
 
+def test_further_views_are_refined_on_the_same_coat():
+    both, aside = join([WALL, replace(WALL, means=WALL.means + np.float32([9, 0, 0]))]), np.array([9, 0, 0])
+    recipe = Recipe([as_style(BARS)], [1], replace(QUICK, effort=0.05), views=[VIEW])
+    (coat, first), (same, second) = (
+        _easel.paint(both, replace(recipe, further_views=views)) for views in ([], [VIEW.moved(aside)])
+    )
+    assert same.key == coat.key and np.abs(first.colours - second.colours)[coat.parents >= 1600].mean() > 0.01
+
+
 def test_going_further_starts_from_the_paint_so_far():
     recipe = Recipe([as_style(BARS)], [1], replace(QUICK, effort=0.2), views=[VIEW])
     carrier, first = _easel.paint(WALL, recipe)
@@ -187,6 +197,12 @@ def test_refusals():
         refined(splats=weighted(ball(300)))
     with pytest.raises(SplatelierError, match="None of the views sees the splat"):
         refined(views=[VIEW.moved(np.array([0, 0, 15]))])
+    with pytest.raises(SplatelierError, match="too small in every view"):
+        refined(views=[VIEW.moved(np.array([0, 0, -30]))])
+    with pytest.raises(SplatelierError, match="a list of cameras"):
+        refined(views=VIEW)
+    with pytest.warns(Note, match="Effort does nothing"):
+        stylize(WALL, BARS, Settings(effort=2))
     with pytest.raises(SplatelierError, match="None of the views sees the layer's mask"):
         refined(splats=join([WALL, replace(WALL, means=WALL.means + 30)]), mask=np.arange(3200) >= 1600)
 

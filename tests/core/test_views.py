@@ -68,6 +68,11 @@ def test_the_coat_is_fine_where_the_camera_goes():
     assert len(stylize(walls, stripes(), Settings(budget=5000), views=[FRONT])) <= len(walls) + 5000
 
 
+def test_a_distant_view_costs_the_coat_at_most_one_doubling():
+    usual, far = (stylize(wall(), stripes(), views=views) for views in (None, [FRONT.moved(np.array([0, 0, -8]))]))
+    assert len(far) > 0.2 * len(usual)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_list_of_views(tmp_path, encoding):
     (path := tmp_path / "views.JSON").write_text(json.dumps([VIEW, VIEW | {"aspect": 2, "name": "wide"}]), encoding)
@@ -85,6 +90,7 @@ def test_a_list_of_views(tmp_path, encoding):
         (json.dumps([VIEW, {"eye": [0, 0, 1]}]), "View 2 of .* has no target"),
         (json.dumps([VIEW | {"up": [0, 1]}]), "three numbers"),
         (json.dumps([VIEW | {"fov": 0}]), "View 1 of .*field of view"),
+        (json.dumps([VIEW | {"fov": 0.785}]), "radians"),
         (json.dumps([VIEW | {"eye": [0, 0, 0]}]), "two different"),
     ],
 )

@@ -64,8 +64,10 @@ def fit_to_views(
     in_view = np.isfinite(seen)
     if not in_view.any():
         return extract_surfels(geometry, usual_spacing)
+    usual = math.log2(usual_spacing) + geometry.octaves(usual_spacing)
+    seen = np.minimum(seen, np.exp2(usual + 1))  # a distant view must not cost the coat
     middle = round(float(np.median(np.log2(seen[in_view]))) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE
-    unseen = np.maximum(math.log2(usual_spacing) + geometry.octaves(usual_spacing), middle)
+    unseen = np.maximum(usual, middle)
     wanted = np.where(in_view, np.log2(seen), unseen) - middle
     # Each size of cell lays a whole coat of its own, so the median's is kept as far as it will do.
     octaves = np.maximum(np.trunc(wanted + np.copysign(0.15, wanted)).astype(np.int32), -_FINER_OCTAVES)

@@ -120,7 +120,7 @@ def _pull_to_palette(params: Array, i: int, pull: Array, gate: float) -> None:
         r, g, b = int(x) + (corner >> 2), int(y) + (corner >> 1 & 1), int(z) + (corner & 1)
         share = np.float32(gate * (1 - abs(x - r)) * (1 - abs(y - g)) * (1 - abs(z - b)))
         for k in range(3):
-            params[i, PARAM_COLOUR + k] += share * pull[r, g, b, k]
+            params[i, PARAM_COLOUR + k] = _clamped(params[i, PARAM_COLOUR + k] + share * pull[r, g, b, k], 0, 1)
 
 
 @inlined

@@ -1,7 +1,7 @@
 """Views that the user names: a file of them, or cameras."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,8 @@ def _camera(view: Any, name: str) -> Camera:
         raise SplatelierError(f"{name} has no {missing[0]}")
     try:
         eye, target, up = (np.array(view[key], float).reshape(3) for key in _KEYS[:3])
+        if 0 < float(view["fov"]) < np.pi:
+            raise SplatelierError(f"its fov of {view['fov']} looks like radians, and must be in degrees")
         return Camera.look_at(eye, target, up, float(view["fov"]), round(1000 * float(view.get("aspect", 1))), 1000)
     except (TypeError, ValueError, OverflowError) as error:
         raise SplatelierError(f"{name} must have three numbers each for eye, target and up, and one for fov") from error
@@ -62,10 +64,11 @@ def _camera(view: Any, name: str) -> Camera:
         raise SplatelierError(f"{name}: {error}") from error
 
 
-def usable_views(cameras: Sequence[Camera], splats: Splats) -> list[Camera]:
+def usable_views(cameras: Iterable[Camera], splats: Splats) -> list[Camera]:
     """At most MAX_VIEWS that stand for them all, in perspective, and in the coordinates of the splats' means."""
-    if len(cameras) == 0 or not all(isinstance(one, Camera) and np.isfinite(one.view).all() for one in cameras):
-        raise SplatelierError("The views must be one or more cameras, with finite values")
+    cameras = list(cameras) if isinstance(cameras, Iterable) else []
+    if not cameras or not all(isinstance(one, Camera) and np.isfinite(one.view).all() for one in cameras):
+        raise SplatelierError("The views must be a list of cameras with finite values; a file goes in the settings")
     points = subject_points(splats)
     views = [_in_perspective(one.moved(-splats.origin), points) for one in cameras]
     return [replace(views[index], far=np.inf) for index in _spread(views)]

@@ -21,6 +21,7 @@ SURVEY_SIDE = 56
 _MARGIN = 0.2  # of the short side, around a view: Refine's crops reach so far beyond it
 _BEHIND = 1.08  # of the surface's depth: what lies so far back may still show from a step aside
 _OPAQUE = 0.9
+_LEAST_COVER = 0.02  # of the best view. So small a picture widens things, and the true share is about half
 
 
 class Sighting(NamedTuple):
@@ -53,7 +54,9 @@ class Survey:
                 self.cameras.append(camera)
                 self.frames.append(frame)
         if not self.views:
-            raise SplatelierError("None of the views sees the splat: they must be in its own coordinates")
+            raise SplatelierError("None of the views sees the splat: aim one at it. A file's are in its coordinates")
+        if max(frame.alpha.mean() for frame in self.frames) < _LEAST_COVER:
+            raise SplatelierError("The splat is too small in every view to show strokes: choose closer views")
         self.pixel_sizes = self.sighting(splats.means, 2 * np.abs(splats.scales).max(axis=1)).pixel_sizes
 
     def sighting(self, points: Array, radii: Array) -> Sighting:
