@@ -14,10 +14,11 @@ from splatelier.core.render.outputs import to_bytes
 from splatelier.core.support.arrays import Array
 
 SIZE = 640
+CAMERA = still_life_camera(SIZE).moved(np.array([0, -0.5, -0.7]))
 
 
 def picture(splats: splatelier.Splats) -> Array:
-    return to_bytes(splatelier.render(splats, still_life_camera(SIZE)).straight())
+    return to_bytes(splatelier.render(splats, CAMERA).straight())
 
 
 def main(folder: Path) -> None:

@@ -41,6 +41,17 @@ def test_a_hollow_scan_is_seen_from_outside_and_a_room_from_inside(real_scene):
     assert (np.ptp(found, axis=0)[:2] > 0.4 * (high - low)[:2]).all()
 
 
+def test_generated_surfaces_are_told_apart_by_their_shape():
+    def shell(*size):
+        unit = ball(6000)
+        return replace(unit, means=np.float32(size) * unit.means / np.abs(unit.means).max(axis=1, keepdims=True))
+
+    def is_inside(splats):
+        return (np.abs(eyes(replace(splats, scales=np.full_like(splats.scales, 0.06)))) < 1).all(axis=1).mean()
+
+    assert is_inside(shell(1, 0.4, 1)) == 1 and is_inside(shell(1, 1, 1)) == 0
+
+
 def test_a_lawn_is_mostly_seen_from_above(real_scene):
     assert 0.75 < (eyes(real_scene("daffodil"))[:, 1] < 0).mean() < 1
 

@@ -14,6 +14,7 @@ from scipy.ndimage import maximum_filter
 
 from ...camera import Camera
 from ...carrier import Carrier, Paint
+from ...errors import note
 from ...points.ordering import spatial_order
 from ...splats import Splats
 from ...support.arrays import Array
@@ -62,7 +63,9 @@ class Refinement:
         # On a small subject a batch's crops overlap, and each would take the same step again.
         pace = float(np.clip(_BATCH * CROP**2 / (2 * self._crops.area), 1, _BATCH)) ** -0.6
         self._optimizer = Optimizer(self._cloud, self._layer.home, pixel_sizes, self._objective.to_palette(), pace)
-        steps = np.clip(_VISITS * self._crops.area / CROP**2, _MIN_STEPS, _MAX_STEPS)
+        steps = np.clip(wanted := _VISITS * self._crops.area / CROP**2, _MIN_STEPS, _MAX_STEPS)
+        if wanted > 2.5 * steps * max(1, effort_so_far + settings.effort):
+            note(f"The views show a lot: full marks need closer or fewer views, or an Effort of {wanted / steps:.0f}")
         self._steps, self._step = _BATCH * math.ceil(settings.effort * steps / _BATCH), 0
 
     @property

@@ -26,6 +26,7 @@ _FILL = 0.92  # half a view's height, over the radius that holds three quarters 
 _SPOTS = 24  # places that are tried inside
 _CLEARANCE = 0.14  # of the scan's height, between such a place and any splat
 _ENCLOSED = 0.7  # the least cover of the walls around it, and of the floor
+_ALIKE = 0.3  # log sizes of splats that differ by less say nothing, as on a generated surface
 _LEAST_SHARE = 0.15  # of the views that show little, so many are kept
 _UPSIDE_DOWN = 1.3  # things are scanned from above, so one that shows that much more from below stands on its head
 _PROXY_SPLATS = 40_000
@@ -40,7 +41,7 @@ def find_views(splats: Splats, progress: Progress) -> list[Camera]:
 
     points, random = subject_points(splats), np.random.default_rng(0)
     around, inside = _around(points, upright(up_axis(splats)), random), _inside(splats, points, random, checkpoint)
-    views = inside if inside and _size_seen(splats, inside) < _size_seen(splats, around) else around
+    views = inside if inside and _is_room(splats, points, inside, around) else around
     details = np.array([_detail(splats, view, checkpoint) for view in views])
     below, _, above = np.array_split(details, 3)
     if views is around and below.mean() > _UPSIDE_DOWN * above.mean():
@@ -105,6 +106,17 @@ def _direction(azimuth: float, rise: float) -> Array:
 
 def _view(eye: Array, target: Array, up: Array, fov: float) -> Camera:
     return Camera.look_at(eye, target, up, fov, SURVEY_SIDE, SURVEY_SIDE)
+
+
+def _is_room(splats: Splats, points: Array, inside: list[Camera], around: list[Camera]) -> bool:
+    """By the side that shows smaller splats. If they are alike, a room is low and mostly free, and a vase is not."""
+    if abs(coarser := _size_seen(splats, around) - _size_seen(splats, inside)) > _ALIKE:
+        return coarser > 0
+    free, whole = (
+        np.ptp([view.eye for view in inside], axis=0),
+        np.ptp(np.quantile(points, [0.02, 0.98], axis=0), axis=0),
+    )
+    return bool(whole.min() < 0.7 * whole.max() and free.max() > 0.4 * whole.max())
 
 
 def _size_seen(splats: Splats, views: list[Camera]) -> float:
