@@ -51,12 +51,12 @@ def environment(name: str, *versions: str) -> Path | None:
 
 
 def install(python: Path, *arguments: object) -> None:
-    """Does nothing if the same request has succeeded before. Compiling all of torch would take a minute."""
+    """Does nothing if the same request has succeeded before."""
     request = f"{arguments}{PINS.read_text()}{(ROOT / 'pyproject.toml').read_text()}"
     stamp = python.parents[1] / f"installed-{hashlib.sha256(request.encode()).hexdigest()[:12]}"
     if not stamp.exists():
         print(f"Installing into {python.parents[1].name}:", *arguments, flush=True)
-        call(python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments)
+        call(python, "-m", "pip", "install", "--quiet", *arguments)
         stamp.touch()
 
 
