@@ -12,7 +12,7 @@ from ..core.errors import SplatelierError
 from ..core.jobs.engine.tasks import refining
 from ..core.stylize.recipe import check_refinable
 from ..core.stylize.settings import MAX_EFFORT, MIN_EFFORT, RefineSettings, StylizeSettings
-from ..scene.carriers import coat_views, get_carrier, get_paint, is_refined, note_refined_views, set_paint
+from ..scene.carriers import add_further_views, coat_views, get_carrier, get_paint, is_refined, set_paint
 from ..scene.choice import chosen_styles, follow_active_object
 from ..scene.engine_access import engine
 from ..scene.file_info import origin_of
@@ -106,7 +106,7 @@ def _refine(obj: bpy.types.Object, layer: Any, views: list[Camera], effort: floa
             raise SplatelierError(f"The layers of {obj.name} were changed meanwhile, so the result no longer fits them")
         total = min(max(round(before + effort * so_far["share"], 2), MIN_EFFORT), MAX_EFFORT)
         set_paint(obj, key, so_far["paint"])
-        note_refined_views(obj, views)
+        add_further_views(obj, views)
         record_recipe(layer, replace(made_with, refine=True, effort=total), styles_of(layer.styles))
         refresh(obj)
 

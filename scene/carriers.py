@@ -59,11 +59,12 @@ def store_views(obj: bpy.types.Object, name: str, views: list[Camera] | None) ->
     setattr(obj.splatelier, name, json.dumps([view.record() for view in views]) if views else "")
 
 
-def note_refined_views(obj: bpy.types.Object, views: list[Camera]) -> None:
+def add_further_views(obj: bpy.types.Object, views: list[Camera]) -> None:
     """A new carrier has its layers refined again, for these as well as for the coat's."""
-    known = [view.record() for name in (COAT_VIEWS, FURTHER_VIEWS) for view in stored_views(obj, name)]
-    new = [view for view in views if view.record() not in known]
-    store_views(obj, FURTHER_VIEWS, [*stored_views(obj, FURTHER_VIEWS), *new][-_MAX_FURTHER_VIEWS:])
+    further = stored_views(obj, FURTHER_VIEWS)
+    known = [view.record() for view in stored_views(obj, COAT_VIEWS) + further]
+    further += [view for view in views if view.record() not in known]
+    store_views(obj, FURTHER_VIEWS, further[-_MAX_FURTHER_VIEWS:])
 
 
 def get_carrier(obj: bpy.types.Object) -> Carrier:

@@ -64,7 +64,7 @@ def _around(points: Array, frame: Array, random: np.random.Generator) -> list[Ca
 def _inside(splats: Splats, points: Array, random: np.random.Generator, checkpoint: Callable[[], None]) -> list[Camera]:
     """From places at half height that have walls around them and a floor below. Empty for most objects."""
     frame = _room_frame(points, upright(up_axis(splats)))
-    low, high = np.quantile(points @ frame.T, [0.02, 0.98], axis=0)
+    low, high = _bounds(points @ frame.T)
     if (height := high[2] - low[2]) > 1.2 * (high - low)[:2].max():
         return []
     spots = (low + (high - low) * random.uniform((0, 0, 0.35), (1, 1, 0.65), (40 * _SPOTS, 3))) @ frame
@@ -92,11 +92,16 @@ def _inside(splats: Splats, points: Array, random: np.random.Generator, checkpoi
 
 def _room_frame(points: Array, stated: Array) -> Array:
     """A scan that is far lower along another axis than the stated up is a room on its side, whose floor is denser."""
-    low, high = np.quantile(points, [0.02, 0.98], axis=0)
+    low, high = _bounds(points)
     axis = int((high - low).argmin())
     if 2 * (high - low)[axis] > abs((high - low) @ stated[2]):
         return stated
     return upright(nearest_axis(np.eye(3)[axis] * (low + high - 2 * np.median(points, axis=0))))
+
+
+def _bounds(points: Array) -> Array:
+    """The low and the high corner of a box that leaves out strays."""
+    return np.quantile(points, [0.02, 0.98], axis=0)
 
 
 def _direction(azimuth: float, rise: float) -> Array:
@@ -112,10 +117,7 @@ def _is_room(splats: Splats, points: Array, inside: list[Camera], around: list[C
     """By the side that shows smaller splats. If they are alike, a room is low and mostly free, and a vase is not."""
     if abs(coarser := _size_seen(splats, around) - _size_seen(splats, inside)) > _ALIKE:
         return coarser > 0
-    free, whole = (
-        np.ptp([view.eye for view in inside], axis=0),
-        np.ptp(np.quantile(points, [0.02, 0.98], axis=0), axis=0),
-    )
+    free, whole = np.ptp([view.eye for view in inside], axis=0), np.ptp(_bounds(points), axis=0)
     return bool(whole.min() < 0.7 * whole.max() and free.max() > 0.4 * whole.max())
 
 
