@@ -19,7 +19,6 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from training_data import GramDistance, Pictures, Vgg, as_rows, gram, unit_features
 
-from splatelier.core.stylize.brush.postprocess import SHARPENING
 from splatelier.core.stylize.networks.compact import WIDTHS, CompactNetwork
 from splatelier.core.stylize.networks.domain import ImageDomain, Moments, plain_moments
 
@@ -31,6 +30,7 @@ CONTENT_WEIGHTS = (0.1, 0.6)  # at detail 0 and at detail 1
 LAYER_WEIGHTS = (0.15, 0.25, 0.3, 0.3)  # the deep layers hold the strokes
 COLOUR_WEIGHT, GRAIN_WEIGHT, OVERSHOOT_WEIGHT = 0.5, 0.1, 0.2
 DISTIL_STEPS = 1000
+SHARPENING = 0.35
 
 
 def distil(network: CompactNetwork, vgg: Vgg, sources: list[Pictures]) -> None:

@@ -15,21 +15,39 @@ from .outputs import is_video
 
 _ELEVATION = math.radians(20)  # enough to show the ground, as a person standing by would see it
 _MARGIN = 1.12  # the subject's points are centres, and their splats reach beyond them
+# Both heuristic: times the size of the small splats, and the ratio of two radii between which next to nothing lies.
+_COARSE, _GAP = 6, 3
 
 
 def subject_points(splats: Splats) -> Array:
-    """Some thousands of the subject's means, without far sky, floaters and what is nearly transparent."""
+    """Some thousands of the subject's means, without its background, floaters and what is nearly transparent."""
     step = slice(None, None, 1 + len(splats) // 20_000)
-    points, opacities, sizes = splats.means[step].astype(float), splats.opacities[step], splats.scales[step]
+    points, opacities = splats.means[step].astype(float), splats.opacities[step]
     if len(points) == 0:
         return np.array([[-1.0] * 3, [1.0] * 3])
-    # Faint splats are haze; a subject ends within twice the radius that holds 85% of the rest; 0.1% are strays.
-    points = points[opacities >= 0.3 * np.median(opacities)]
-    distances = lengths(points - np.median(points, axis=0))
-    points = points[distances <= 2 * np.quantile(distances, 0.85)]
-    points = points.clip(*np.quantile(points, [0.001, 0.999], axis=0))
-    pad = 2 * float(np.median(np.abs(sizes).max(axis=1))) or 1e-6
-    return np.concatenate([points - pad, points + pad])
+    is_solid = opacities >= 0.3 * np.median(opacities)  # faint splats are haze
+    points, sizes = points[is_solid], np.abs(splats.scales[step][is_solid]).max(axis=1)
+    # A scan's splats are small where its cameras looked. Ground and sky, however near, are made of far larger ones.
+    small = _densest_cluster(points[sizes <= _COARSE * np.quantile(sizes, 0.2)])
+    # A subject ends within twice the radius that holds 85% of it; 0.1% are strays.
+    distances = lengths(small - np.median(small, axis=0))
+    low, high = np.quantile(
+        small[distances <= 2 * np.quantile(distances, 0.85)], [0.001, 0.999], axis=0, method="nearest"
+    )
+    inside = ((points >= low) & (points <= high)).all(axis=1)
+    pad = 2 * float(np.median(sizes[inside])) or 1e-6
+    return np.concatenate([points[inside] - pad, points[inside] + pad])
+
+
+def _densest_cluster(points: Array) -> Array:
+    """From the place that has a quarter of the points nearest, out to the first wide gap."""
+    some = points[:: 1 + len(points) // 1000]
+    tried = some[:: 1 + len(some) // 64]
+    centre = tried[np.quantile(lengths(some - tried[:, None]), 0.25, axis=1).argmin()]
+    distances = np.sort(own := lengths(points - centre))
+    within = np.arange(len(points) // 4, len(points))
+    farther = distances.searchsorted(_GAP * distances[within], "right")
+    return points[own <= _GAP * distances[within[(farther <= 1.05 * (within + 1)).argmax()]]]
 
 
 def centre_of(points: Array) -> Array:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..support.arrays import Array
+from ..points.ordering import stable_order
+from ..support.arrays import Array, floats
 from ..support.kernels import kernel
 from ..support.parallel import parallel_for
 
@@ -49,6 +50,24 @@ class Sparse:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    def __matmul__(self, x: Array) -> Array:
+        """For (n,) or (n, channels)."""
+        rows = floats(x).reshape(len(x), -1)
+        product = np.empty((len(self), rows.shape[1]), np.float32)
+        parallel_for(_multiply, len(self), self.starts, self.columns, self.weights, rows, product)
+        return product.reshape(len(self), *x.shape[1:])
+
+
+@kernel
+def _multiply(start: int, stop: int, starts: Array, columns: Array, weights: Array, x: Array, product: Array) -> None:
+    """Rows of a CSR matrix times `x` (n, channels)."""
+    for row in range(start, stop):
+        for channel in range(x.shape[1]):
+            total = np.float32(0)
+            for entry in range(starts[row], starts[row + 1]):
+                total += weights[entry] * x[columns[entry], channel]
+            product[row, channel] = total
+
 
 @dataclass(frozen=True)
 class Level:
@@ -59,11 +78,11 @@ class Level:
 Graph = list[Level]
 
 
-def pooling(parents: Array) -> Sparse:
+def pooling(parents: Array, weights: Array | None = None) -> Sparse:
     """The matrix that averages each coarse node's children."""
-    counts = np.bincount(parents)
-    children = np.argsort(parents, kind="stable").astype(np.int32)
-    return Sparse.stacked([SparseRows(counts, children, (1 / counts[parents[children]]).astype(np.float32))])
+    weights, children = np.ones(len(parents)) if weights is None else weights, stable_order(parents).astype(np.int32)
+    shares = floats(weights / np.bincount(parents, weights)[parents])
+    return Sparse.stacked([SparseRows(np.bincount(parents), children, shares[children])])
 
 
 def interpolation(taps: Sparse, parents: Array) -> Sparse:

@@ -13,20 +13,13 @@ from .settings import StylizeSettings
 _FIXED, _PER_SPLAT, _PER_DISC = 400e6, 350, 250
 _PER_NODE_FOR_LI, _PER_REFINED_POINT = 700, 300
 # Tried in turn, the least harmful first.
-_SAVINGS: list[dict[str, Any]] = [
-    {"samples": -1},
-    {"budget": -1},
-    *({"brush_size": size} for size in (1, 1.5, 2)),
-    {"budget": 0},
-    {"brush_size": 4},
-]
+_SAVINGS: list[dict[str, Any]] = [{"samples": -1}, {"budget": -1}, {"budget": 0}, {"samples": 0}]
 
 
 def needed_bytes(splats: int, settings: StylizeSettings, has_views: bool = False) -> float:
     preset = PRESETS[settings.preset]
-    nodes = settings.node_count(splats) / (settings.brush_size**2 if preset.uses_brush_size else 1)
-    per_node = preset.bytes_per_node + _PER_NODE_FOR_LI * bool(settings.network)
-    discs = settings.disc_count(splats, has_views)
+    nodes, discs = settings.node_count(splats), settings.budget_for(splats, has_views).discs
+    per_node = (PRESETS["paper"].bytes_per_node + _PER_NODE_FOR_LI) if settings.network else preset.bytes_per_node
     refining = settings.refine * _PER_REFINED_POINT * (splats + discs)
     return _FIXED + _PER_SPLAT * splats + _PER_DISC * discs + per_node * nodes + refining
 

@@ -20,21 +20,26 @@ from ..support.arrays import Array
 from ..support.fingerprint import fingerprint
 from ..support.progress import Progress, part, silent
 from .memory import check_memory
+from .placement import Placement
 from .presets import PRESETS
 from .recipe import Recipe, check_refinable
-from .settings import AUTOMATIC, StylizeSettings
+from .settings import AUTOMATIC, WIDTHS_IN_PICTURE, StylizeSettings
 from .style_picture import as_style
 from .surface import Surface, SurfaceBuilder, SurfaceParams
 from .views.named import read_views, usable_views, views_key
 
 if TYPE_CHECKING:
-    from .canvas import Canvas
+    from .graph import Graph
+    from .networks.canvas import NetworkCanvas
     from .networks.painter import Painter
     from .refine.refinement import Refinement
+    from .synthesis.canvas import PatchCanvas
     from .views.survey import Survey
 
+    Canvas = NetworkCanvas | PatchCanvas
+
 Style = Path | str | Image | Array  # see `as_style`
-# An LRU cache beside the canvas in use. A million nodes hold 120 MB of the compact network's features alone.
+# An LRU cache beside the canvas in use. A million nodes hold 200 MB, for either way of painting.
 _MAX_CANVASES, _MAX_CACHED_NODES = 3, 1_000_000
 
 
@@ -46,21 +51,23 @@ class Easel:
         self._carrier_key: object = None
         self._builder: SurfaceBuilder | None = None
         self._canvases: dict[object, Canvas] = {}
-        self._automatic_views: list[Camera] = []
+        self._automatic_views: dict[object, list[Camera]] = {}
         self._survey: tuple[str, Survey] | None = None
 
-    def views(self, splats: Splats, settings: StylizeSettings, progress: Progress = silent) -> list[Camera] | None:
+    def views(
+        self, splats: Splats, settings: StylizeSettings, progress: Progress = silent, to_world: Array | None = None
+    ) -> list[Camera] | None:
         """Those that the settings name or, to refine, imply. In the coordinates of the means."""
         if not (settings.views or settings.refine):
             return None
         self._validate_splat(splats)
         if settings.views:
             return usable_views(read_views(Path(settings.views), progress), splats)
-        if not self._automatic_views:
+        if (placement := Placement.of(splats, to_world)).up not in self._automatic_views:
             from .views.automatic import find_views
 
-            self._automatic_views = find_views(splats, progress)
-        return self._automatic_views
+            self._automatic_views = {placement.up: find_views(splats, placement.frame, progress)}
+        return self._automatic_views[placement.up]
 
     def paint(self, splats: Splats, recipe: Recipe, progress: Progress = silent) -> tuple[Carrier, Paint]:
         """Refined, if the recipe's settings say so."""
@@ -79,32 +86,49 @@ class Easel:
         from .refine.refinement import Refinement
 
         self._validate_splat(splats)
-        views = recipe.views or self.views(splats, replace(recipe.settings, refine=True))
+        views = recipe.views or self.views(splats, replace(recipe.settings, refine=True), silent, recipe.to_world)
         assert views
         survey = self._surveyed(splats, [*views, *recipe.further_views], silent)
         return Refinement(splats, carrier, paint, recipe, survey, effort_so_far)
 
     def surface(
-        self, splats: Splats, settings: StylizeSettings, progress: Progress = silent, views: list[Camera] | None = None
+        self,
+        splats: Splats,
+        settings: StylizeSettings,
+        progress: Progress = silent,
+        views: list[Camera] | None = None,
+        to_world: Array | None = None,
     ) -> Surface:
         self._validate_cache(splats, settings, views)
         check_memory(len(splats), settings, bool(views))
         if self._builder is None:
-            budget = settings.disc_count(len(splats), bool(views))
-            sizes = self._surveyed(splats, views, part(progress, 0, 0.1)).pixel_sizes if views and budget else None
+            budget = settings.budget_for(len(splats), bool(views))
+            is_guided = views and budget.discs
+            sizes = self._surveyed(splats, views or [], part(progress, 0, 0.1)).pixel_sizes if is_guided else None
             self._builder = PRESETS[settings.preset].builder(splats, budget, sizes, part(progress, 0.1, 0.6))
+
+        def graph_of(points: Array) -> "Graph":
+            from .paper.graph import paper_graph
+
+            return paper_graph(points, np.random.default_rng(settings.seed), part(progress, 0.8, 1))
+
+        placement = Placement.of(splats, to_world)
         params = SurfaceParams(
             node_count=settings.node_count,
             is_automatic=settings.samples == AUTOMATIC,
             brush_size=settings.brush_size,
+            picture_side=settings.brush_width * WIDTHS_IN_PICTURE / placement.scale,
             filter_percentile=settings.filter_percentile,
+            placement=placement,
             seed=settings.seed,
+            graph_of=graph_of if settings.network else None,
         )
         return self._builder.build(params, part(progress, 0.6, 1))
 
     def _stylized(self, splats: Splats, recipe: Recipe, progress: Progress) -> tuple[Carrier, Paint]:
         self._validate_cache(splats, recipe.settings, recipe.views)
-        if (canvas := self._canvases.pop(key := recipe.settings.for_canvas(), None)) is None:
+        key = recipe.settings.for_canvas(), Placement.of(splats, recipe.to_world)
+        if (canvas := self._canvases.pop(key, None)) is None:
             canvas = self._new_canvas(splats, recipe, part(progress, 0, 0.85))
             progress = part(progress, 0.85, 1)
         self._canvases[key] = canvas
@@ -124,7 +148,7 @@ class Easel:
             raise SplatelierError("The splat is empty: there is nothing to paint")
         shape = fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc)
         if (key := (shape, up_axis(splats), splats.antialiased)) != self._splat_key:
-            self._splat_key, self._carrier_key, self._automatic_views, self._survey = None, None, [], None
+            self._splat_key, self._carrier_key, self._automatic_views, self._survey = None, None, {}, None
             if not splats.finite_rows().all():
                 raise SplatelierError("Some of the splat's values are NaN or infinite")
             self._splat_key = key
@@ -132,24 +156,32 @@ class Easel:
     def _validate_cache(self, splats: Splats, settings: StylizeSettings, views: list[Camera] | None) -> None:
         """And the builder and canvases, if anything that shapes the carrier has."""
         self._validate_splat(splats)
-        budget = settings.disc_count(len(splats), bool(views))
-        if (key := (settings.preset, budget, budget and views and views_key(views))) != self._carrier_key:
+        budget = settings.budget_for(len(splats), bool(views))
+        if (key := (settings.preset, budget, budget.discs and views and views_key(views))) != self._carrier_key:
             self._carrier_key, self._builder, self._canvases = key, None, {}
 
     def _new_canvas(self, splats: Splats, recipe: Recipe, progress: Progress) -> "Canvas":
         while len(self._canvases) > _MAX_CANVASES or sum(map(len, self._canvases.values())) > _MAX_CACHED_NODES:
             del self._canvases[next(iter(self._canvases))]
-        painter = _load_painter(recipe.settings)
+        settings = recipe.settings
+        needs_torch = settings.uses_network or settings.refine or settings.device not in ("auto", "cpu")
+        painter = _load_painter(settings) if needs_torch else None
 
         def report(fraction: float, message: str) -> None:
-            if painter.done():
+            if painter and painter.done():
                 painter.result()  # an absent device ends the job now
             progress(0.85 * fraction, message)
 
-        surface, loaded = self.surface(splats, recipe.settings, report, recipe.views), painter.result()
-        from .canvas import Canvas
+        surface = self.surface(splats, settings, report, recipe.views, recipe.to_world)
+        loaded = painter and painter.result()
+        if isinstance(surface.links, list):
+            from .networks.canvas import NetworkCanvas
 
-        return Canvas(surface, loaded, part(progress, 0.85, 1))
+            assert loaded
+            return NetworkCanvas(surface, surface.links, loaded, part(progress, 0.85, 1))
+        from .synthesis.canvas import PatchCanvas
+
+        return PatchCanvas(surface, surface.links)
 
 
 def _load_painter(settings: StylizeSettings) -> "Future[Painter]":
@@ -176,13 +208,15 @@ def stylize(
     weights: ArrayLike | None = None,
     mask: ArrayLike | None = None,
     views: Sequence[Camera] | None = None,
+    to_world: ArrayLike | None = None,
     easel: Easel | None = None,
 ) -> Splats:
     """The splats painted in a style, or in a blend of several with one of `weights` for each.
 
     `mask` has one value from 0 to 1, or a bool, for each splat, and acts as a layer's mask does in Blender: the paint
     fades in with it, and the style's statistics are matched on the masked part. If it is all zero, the result is
-    `splats` itself. `views` take the place of the settings' own. Pass one `easel` to many calls to prepare only once.
+    `splats` itself. `views` take the place of the settings' own. `to_world` is the matrix that places the splats in a
+    scene whose up is +Z. Pass one `easel` to many calls to prepare only once.
     """
     styles = [style] if isinstance(style, Path | str | Image | np.ndarray) else style
     if not (pictures := list(map(as_style, styles))):
@@ -193,13 +227,17 @@ def stylize(
         else _numbers(weights, "The weights must be one number for each style")
     )
     values = None if mask is None else _checked_mask(mask, len(splats))
-    recipe = Recipe(pictures, given.tolist(), settings or StylizeSettings(), values)
+    recipe = Recipe(pictures, given.tolist(), settings or StylizeSettings(), values, to_world=_checked_matrix(to_world))
     if values is not None and len(values) and not values.any():
         return splats
     if recipe.settings.effort != StylizeSettings.effort and not recipe.settings.refine:
         note("Effort does nothing without Refine")
     easel = easel or Easel()
-    own = easel.views(splats, recipe.settings, part(progress, 0, 0)) if views is None else usable_views(views, splats)
+    own = (
+        easel.views(splats, recipe.settings, part(progress, 0, 0), recipe.to_world)
+        if views is None
+        else usable_views(views, splats)
+    )
     carrier, paint = easel.paint(splats, replace(recipe, views=own), progress)
     return carrier.painted(splats, paint, recipe.settings.sheen, values)
 
@@ -226,3 +264,9 @@ def _checked_mask(mask: ArrayLike, count: int) -> Array:
     if ((values < 0) | (values > 1)).any():
         raise SplatelierError(f"The mask's values must be from 0 to 1, not from {values.min()} to {values.max()}")
     return values.astype(np.float32)
+
+
+def _checked_matrix(matrix: ArrayLike | None) -> Array | None:
+    if matrix is not None and np.shape(matrix) not in ((3, 3), (4, 4)):
+        raise SplatelierError(f"to_world must be a 3 x 3 or 4 x 4 matrix, not an array of shape {np.shape(matrix)}")
+    return None if matrix is None else np.array(matrix, float)

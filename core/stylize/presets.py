@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..splats import Splats
 from ..support.arrays import Array
 from ..support.progress import Progress
-from .budgets import automatic_nodes
+from .budgets import Budget, automatic_nodes
 
 if TYPE_CHECKING:
     from .surface import SurfaceBuilder
@@ -17,21 +17,20 @@ if TYPE_CHECKING:
 class Preset:
     help: str
     # From the splats, the most discs that it may add, and the views' `pixel_sizes` if there are any.
-    builder: "Callable[[Splats, int, Array | None, Progress], SurfaceBuilder]"
-    automatic_nodes: Callable[[int], int]  # from the number of splats, at brush size 1
+    builder: "Callable[[Splats, Budget, Array | None, Progress], SurfaceBuilder]"
+    automatic_nodes: Callable[[int], int]  # from the number of splats
     bytes_per_node: int  # at the peak; fitted as memory.py's figures are
     has_coat: bool
-    uses_brush_size: bool  # whether the graph depends on it
-    uses_seed: bool  # likewise
+    has_patches: bool  # else the style network paints it
 
 
-def _brush_builder(splats: Splats, budget: int, pixel_sizes: Array | None, progress: Progress) -> "SurfaceBuilder":
+def _brush_builder(splats: Splats, budget: Budget, pixel_sizes: Array | None, progress: Progress) -> "SurfaceBuilder":
     from .brush.builder import BrushBuilder
 
     return BrushBuilder(splats, budget, pixel_sizes, progress)
 
 
-def _paper_builder(splats: Splats, budget: int, pixel_sizes: Array | None, progress: Progress) -> "SurfaceBuilder":
+def _paper_builder(splats: Splats, budget: Budget, pixel_sizes: Array | None, progress: Progress) -> "SurfaceBuilder":
     from .paper.builder import PaperBuilder
 
     return PaperBuilder(splats)
@@ -40,22 +39,20 @@ def _paper_builder(splats: Splats, budget: int, pixel_sizes: Array | None, progr
 DEFAULT_PRESET = "brush"
 PRESETS = {
     "brush": Preset(
-        help="Evenly spaced nodes and a coat of small splats, for crisp strokes",
+        help="The picture's own marks, on a coat of small splats",
         builder=_brush_builder,
         automatic_nodes=automatic_nodes,
-        bytes_per_node=900,
+        bytes_per_node=500,
         has_coat=True,
-        uses_brush_size=True,
-        uses_seed=False,
+        has_patches=True,
     ),
     "paper": Preset(
-        help="The original paper's graph: a soft tint that ignores Brush Size and Splat Budget",
+        help="The original paper's graph and a style network: a soft tint that ignores Brush Size and Splat Budget",
         builder=_paper_builder,
         # One sample for each splat, as the authors' program adds: more up to 200,000 nodes, and at most a million.
         automatic_nodes=lambda splats: splats + min(max(splats, 200_000 - splats), 1_000_000),
         bytes_per_node=1300,
         has_coat=False,
-        uses_brush_size=False,
-        uses_seed=True,
+        has_patches=False,
     ),
 }

@@ -18,6 +18,7 @@ class Recipe:
     mask: Array | None = None  # per splat, 0..1: the part whose statistics are matched to the style's
     views: list[Camera] | None = None  # those that the coat follows, in the coordinates of the splat's means
     further_views: list[Camera] = field(default_factory=list)  # Refine works for these too
+    to_world: Array | None = None  # see `Placement.of`
 
     def __post_init__(self) -> None:
         if len(self.weights) != len(self.pictures):

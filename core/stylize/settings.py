@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 from ..settings import Settings, like, setting
-from .budgets import MAX_AUTOMATIC_DISCS
+from .budgets import Budget, automatic_discs
 from .presets import DEFAULT_PRESET, PRESETS
 
 AUTOMATIC = -1
 MIN_EFFORT, MAX_EFFORT = 0.01, 100
+BRUSH_SIZES = (0.5, 8)
+WIDTHS_IN_PICTURE = 32  # Brush Widths along its short side
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,19 @@ class RefineSettings(Settings):
 
 @dataclass(frozen=True)
 class StylizeSettings(Settings):
-    brush_size: float = setting(1.0, "Brush Size", "The size of the strokes", limits=(0.5, 8))
+    brush_size: float = setting(1.0, "Brush Size", "The size of the strokes, against the subject's", limits=BRUSH_SIZES)
+    brush_width: float = setting(
+        0.0,
+        "Brush Width",
+        "The size of the strokes in scene units, so that objects match: the picture's short side spans 32 of them. "
+        "At 0, Brush Size counts",
+        limits=(0, 100_000),
+        subtype="DISTANCE",
+    )
     stroke_angle: float = setting(
         0.0,
         "Stroke Angle",
-        "Turns the strokes, in degrees. At 0, the picture's up is the splat's up",
+        "Turns the strokes, in degrees. At 0, the picture's up is the world's up",
         limits=(-180, 180),
     )
     detail: float = setting(0.8, "Detail", "How much of the original's detail stays", limits=(0, 1), subtype="FACTOR")
@@ -48,7 +58,7 @@ class StylizeSettings(Settings):
         AUTOMATIC,
         "Splat Budget",
         "How many splats may be added to hold crisp strokes. 0 keeps the geometry as it is; "
-        "-1 is twice the splat's own count, up to 1.5 million, and as many more as views need, up to 1.5 million again",
+        "-1 is what the surface needs, up to 1.5 million, and as many again for views",
         limits=(AUTOMATIC, 30_000_000),
     )
     filter_percentile: float = setting(
@@ -61,19 +71,19 @@ class StylizeSettings(Settings):
     samples: int = setting(
         AUTOMATIC,
         "Samples",
-        "How many points the graph has beyond one for each splat; more give finer strokes. -1 is automatic",
+        "How many points are painted beyond one for each splat; more give finer strokes. -1 is automatic",
         limits=(AUTOMATIC, 20_000_000),
     )
     preset: str = setting(
         DEFAULT_PRESET,
         "Preset",
-        "How the surface is built",
+        "How the surface is built and painted",
         choices={name: preset.help for name, preset in PRESETS.items()},
     )
     device: str = setting(
         "auto",
         "Device",
-        "Where the style network runs",
+        "Where Refine and the style network run",
         choices={
             "auto": "An NVIDIA or Apple GPU if there is one, else the CPU",
             "cpu": "The CPU",
@@ -84,7 +94,7 @@ class StylizeSettings(Settings):
     network: str = setting(
         "",
         "Network Folder",
-        "A folder with Li et al.'s vgg_r41.pth, dec_r41.pth and r41.pth, to use instead of the built-in network",
+        "A folder with Li et al.'s vgg_r41.pth, dec_r41.pth and r41.pth, whose network then paints the surface",
         subtype="DIR_PATH",
     )
     refine: bool = setting(False, "Refine", "Go on to the finished painting, which takes about a minute")
@@ -99,19 +109,23 @@ class StylizeSettings(Settings):
         """Without what belongs to Refine."""
         return replace(self, **{name: getattr(StylizeSettings, name) for name in self.OF_REFINE})
 
-    def disc_count(self, splats: int, has_views: bool = False) -> int:
-        """The most splats that may be added."""
+    def budget_for(self, splats: int, has_views: bool = False) -> Budget:
         if not PRESETS[self.preset].has_coat:
-            return 0
-        automatic = min(2 * splats, MAX_AUTOMATIC_DISCS) + has_views * MAX_AUTOMATIC_DISCS
-        return automatic if self.budget == AUTOMATIC else self.budget
+            return Budget(0, False)
+        is_automatic = self.budget == AUTOMATIC
+        return Budget(automatic_discs(splats, has_views) if is_automatic else self.budget, is_automatic)
+
+    @property
+    def uses_network(self) -> bool:
+        return bool(self.network) or not PRESETS[self.preset].has_patches
 
     def node_count(self, splats: int) -> int:
-        """About how many nodes the graph has at brush size 1."""
+        """About how many nodes the surface has."""
         return PRESETS[self.preset].automatic_nodes(splats) if self.samples == AUTOMATIC else splats + self.samples
 
     def for_canvas(self) -> tuple[object, ...]:
-        """The values that a canvas depends on; any other costs only the decoder."""
+        """The values that a canvas depends on; any other costs only a further style's time."""
         preset = PRESETS[self.preset]
-        own = (self.brush_size if preset.uses_brush_size else None, self.seed if preset.uses_seed else None)
-        return self.preset, self.budget, self.filter_percentile, self.samples, *own, self.device, self.network
+        brush = (self.brush_size, self.brush_width) if preset.has_patches else None
+        network = (self.seed, self.device, self.network) if self.uses_network else None
+        return self.preset, self.budget, self.filter_percentile, self.samples, brush, network

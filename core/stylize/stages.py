@@ -7,8 +7,9 @@ from ..render.framing import subject_points
 from ..rotations import normalised
 from ..splats import Splats
 from ..support.arrays import Array, lengths, unit
-from .graph import TAPS, Level
+from .graph import TAPS, Graph, Level, pooling
 from .surface import Surface
+from .synthesis.layout import Layout
 
 _PINK, _GREY, _ORANGE = (1, 0, 0.6), (0.75, 0.75, 0.75), (1, 0.45, 0)
 _TAP_RIGHT, _TAP_DOWN, _TAP_UP = 5, 7, 1
@@ -24,21 +25,36 @@ def draw_stage(stage: str, splats: Splats, surface: Surface, stroke_angle: float
         )
     if stage == "SAMPLES":
         return Splats.plain(surface.points, dot / 2, (1, 0, 0, 0), 1, surface.colours)
-    points = surface.points
-    for level in surface.graph[:_LEVEL]:
-        assert level.parents is not None
-        points = np.column_stack([np.bincount(level.parents, axis) / np.bincount(level.parents) for axis in points.T])
-    right, down, up = (
-        _tap_positions(surface.graph[_LEVEL], points, tap) - points for tap in (_TAP_RIGHT, _TAP_DOWN, _TAP_UP)
+    points, right, down, up = (
+        _graph_steps(surface, surface.links)
+        if isinstance(surface.links, list)
+        else _patch_steps(surface, surface.links)
     )
     stroke = 0.4 * (np.cos(np.radians(stroke_angle)) * right + np.sin(np.radians(stroke_angle)) * up)
     edges = [_lines(points + step / 2, step / 2, dot[0] / 2, _GREY) for step in (right, down)]
     return join([*edges, _lines(points + (right + down) / 2, stroke, dot[0], _ORANGE)])
 
 
+def _graph_steps(surface: Surface, graph: Graph) -> tuple[Array, ...]:
+    """The nodes of a coarse level, and their steps to the right, down and up."""
+    points = surface.points
+    for level in graph[:_LEVEL]:
+        assert level.parents is not None
+        points = pooling(level.parents) @ points
+    return points, *(_tap_positions(graph[_LEVEL], points, tap) - points for tap in (_TAP_RIGHT, _TAP_DOWN, _TAP_UP))
+
+
+def _patch_steps(surface: Surface, layout: Layout) -> tuple[Array, ...]:
+    """The same for the finest patches, in the splat's coordinates."""
+    patches, own = layout.patches[level := min(layout.patches)], layout.pyramid.levels[0].points
+    scale = np.ptp(surface.points, axis=0).max() / (np.ptp(own, axis=0).max() or 1)
+    axes = patches.frames.axes[:, :2]
+    right, down = (3 * scale * axes / lengths(axes)[..., None].clip(1e-20) ** 2).transpose(1, 0, 2)
+    return layout.pyramid.pooled(surface.points)[level + 1][patches.nodes] - (right + down) / 2, right, down, -down
+
+
 def _tap_positions(level: Level, points: Array, tap: int) -> Array:
-    taps = level.taps
-    return np.add.reduceat(points[taps.columns] * taps.weights[:, None], taps.starts[:-1])[tap::TAPS]
+    return (level.taps @ points)[tap::TAPS]
 
 
 def _lines(centres: Array, halves: Array, width: float, colour: tuple[float, ...]) -> Splats:

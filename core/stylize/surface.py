@@ -1,8 +1,10 @@
-"""What the network paints on, and the interface of the builders that make it."""
+"""What is painted, and the interface of the builders that make it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
 
 from ..carrier import Carrier
 from ..support.arrays import Array
@@ -10,14 +12,17 @@ from ..support.progress import Progress
 from .graph import Graph, Sparse
 
 if TYPE_CHECKING:
-    from .postprocess import Postprocess, SurfaceTensors
+    from .placement import Placement
+    from .synthesis.layout import Layout
+
+MASK_FLOOR = np.float32(1e-9)  # or a mask that misses every node would leave no weight to divide by
 
 
 @dataclass(frozen=True)
 class Surface:
-    """A graph, its colours, and the way back to the carrier."""
+    """Nodes, their colours, and the way back to the carrier."""
 
-    graph: Graph
+    links: "Graph | Layout"  # for a network, or for patch synthesis
     points: Array  # (nodes, 3), in the splat's coordinates
     colours: Array  # (nodes, 3), 0..1
     weights: Array  # (nodes,): how much each counts in the statistics
@@ -25,17 +30,19 @@ class Surface:
     transfer: Sparse  # from nodes to the carrier's points
     own_colours: Array  # (carrier points, 3): the unpainted colours
     floaters: Array  # (splats,): which the filter left out
-    postprocess: "Callable[[SurfaceTensors], Postprocess] | None" = None  # None: the network's colours are final
 
 
 class SurfaceParams(NamedTuple):
     """What a builder needs of the settings."""
 
-    node_count: Callable[[int], int]  # the nodes that are wanted for a number of splats, at brush size 1
+    node_count: Callable[[int], int]  # the nodes that are wanted for a number of splats
     is_automatic: bool  # whether the preset chose that count, and not the user
     brush_size: float
+    picture_side: float  # in the splat's units; or 0, and then the brush size counts
     filter_percentile: float
+    placement: "Placement"
     seed: int
+    graph_of: Callable[[Array], Graph] | None  # links any points for the user's own network
 
 
 class SurfaceBuilder(Protocol):

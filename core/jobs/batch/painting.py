@@ -90,7 +90,8 @@ def _network_in(folder: str) -> list[str]:
 def _counted(settings: StylizeSettings) -> dict[str, Any]:
     """Those that change the result. Files count by what they hold."""
     values = asdict(replace(settings, device="auto", network="", views=""))
-    return {name: value for name, value in values.items() if settings.refine or name not in settings.OF_REFINE}
+    unused = (*(() if settings.refine else settings.OF_REFINE), *(() if settings.brush_width else ("brush_width",)))
+    return {name: value for name, value in values.items() if name not in unused}
 
 
 class _Painting:

@@ -1,33 +1,42 @@
 """The default pipeline: evenly spaced nodes on the splat's surfels, and a coat of discs to hold the strokes."""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
-from ...axes import up_axis, upright
+from ...axes import nearest_axis, upright
 from ...carrier import Carrier
-from ...errors import SplatelierError
+from ...errors import SplatelierError, note
 from ...points.floaters import within_percentile
 from ...splats import Splats
 from ...support.arrays import Array, floats
 from ...support.progress import Progress
-from ..budgets import automatic_nodes
+from ..budgets import MAX_AUTOMATIC_DISCS, Budget, automatic_discs, automatic_nodes, sparing_nodes
 from ..graph import Sparse
 from ..surface import Surface, SurfaceParams
-from .coat import coated_carrier, disc_rows, fit_surfels, fit_to_views, needed_discs
+from ..synthesis.layout import LEAST_SIDE, PICTURE_SIDE, Layout
+from ..synthesis.pyramid import Nodes
+from .coat import (
+    CELL_PIXELS,
+    background_thrift,
+    coated_carrier,
+    disc_rows,
+    fit_surfels,
+    fit_to_views,
+    is_fine_enough,
+    needed_discs,
+)
 from .lattice import Lattice
-from .lattice_graph import lattice_graph
 from .local_geometry import LocalGeometry
-from .patches import Patches, lay_patches
-from .surfels import Surfels, extract_surfels
+from .surfels import WIDE, Surfels
 from .transfer import sampling_matrix
-
-if TYPE_CHECKING:
-    from ..postprocess import Postprocess, SurfaceTensors
 
 _SURFELS_PER_DISC = 1.15  # not every surfel needs a disc, so there may be this many more than the budget
 _OVERSHOOT = 1.1  # a fit aims at a load of 0.95, which is 1.09 surfels for each that it was asked for
+_CRISP_SPACING = 1 / 640  # of the subject: finer cells would be smaller than the pixels of a screen that it fills
+_BACKGROUND, _BACKGROUND_IN_BUDGET = 0.4, 0.1  # its surfels for each of the subject's, and where they cost it discs
+_MAX_PICTURE = 0.8  # the picture's short side at Brush Size 1, over the subject's size
+_SMALL_BUDGET_WIDE = 1.5  # in cells. Coarse discs hide the relief, so they replace only what is far coarser still
 _FLOATER_WEIGHT = np.float32(1e-6)  # next to nothing, but a mask that holds only floaters still has statistics
 _LAYING = "Laying the coat"
 
@@ -35,72 +44,113 @@ _LAYING = "Laying the coat"
 class BrushBuilder:
     """The part of the work that depends on the splat and its budget alone."""
 
-    def __init__(self, splats: Splats, budget: int, pixel_sizes: Array | None, progress: Progress) -> None:
+    def __init__(self, splats: Splats, budget: Budget, pixel_sizes: Array | None, progress: Progress) -> None:
         progress(0, "Surveying the splat")
-        self._geometry, self._up = LocalGeometry(splats), upright(up_axis(splats))[2]
-        self._surfels: dict[int, Surfels] = {}
-        self.carrier, self._coat, self._discs = Carrier.uncoated(len(splats)), None, np.empty(0, np.int64)
-        self._carrier_order = np.argsort(self._geometry.order)
-        if budget:
-            if pixel_sizes is None:
-                coat = self._fitted(budget, progress)
-            else:
-                usual = self._fitted(min(budget, automatic_nodes(len(splats))), progress)
-                coat = fit_to_views(self._geometry, usual.spacing, pixel_sizes, budget, lambda: progress(0.7, _LAYING))
-            if len(discs := disc_rows(coat, budget)) and needed_discs(coat) <= budget:
-                progress(0.9, _LAYING)
-                self._coat, self._discs = coat, discs
-                self.carrier, self._carrier_order = coated_carrier(splats, self._geometry, coat, discs)
+        self._geometry, self._has_views = LocalGeometry(splats), pixel_sizes is not None
+        self._automatic: Surfels | None = None
+        self.carrier, self._discs = Carrier.uncoated(len(splats)), np.empty(0, np.int64)
+        self._coat, self._carrier_order = (
+            self._fitted_coat(budget, pixel_sizes, progress),
+            np.argsort(self._geometry.order),
+        )
+        if self._coat:
+            progress(0.9, _LAYING)
+            self._discs = disc_rows(self._coat, budget.discs)
+            self.carrier, self._carrier_order = coated_carrier(splats, self._geometry, self._coat, self._discs)
 
-    def _fitted(self, count: int, progress: Progress) -> Surfels:
+    def _fitted_coat(self, budget: Budget, pixel_sizes: Array | None, progress: Progress) -> Surfels | None:
+        geometry, sparing = self._geometry, sparing_nodes(len(self._geometry))
+        if not budget.discs:
+            return None
+        if pixel_sizes is not None:
+            usual = self._counted(min(budget.discs, sparing), progress)
+            coat = fit_to_views(geometry, usual, pixel_sizes, budget.discs, lambda: progress(0.7, _LAYING))
+        elif budget.is_automatic:
+            if is_fine_enough(geometry, coat := self._automatic_surfels(progress)):
+                return None
+        else:
+            coat = self._counted(budget.discs, progress, WIDE if budget.discs >= sparing / 2 else _SMALL_BUDGET_WIDE)
+        return coat if len(disc_rows(coat, budget.discs)) and needed_discs(coat) <= budget.discs else None
+
+    def _counted(self, count: int, progress: Progress, wide_from: float = WIDE) -> Surfels:
         """About `count` surfels, of which at most `count` need a disc."""
-        if count not in self._surfels:
-            self._surfels = dict(list(self._surfels.items())[:1])  # the first is the coat's
-            self._surfels[count] = fit_surfels(
-                self._geometry,
-                lambda surfels: max(needed_discs(surfels), len(surfels) / _SURFELS_PER_DISC) / count,
-                lambda: progress(0.5, "Finding the surface"),
-            )
-        return self._surfels[count]
+        return self._fitted(lambda surfels: _load(surfels, count), _BACKGROUND_IN_BUDGET, progress, wide_from)
+
+    def _automatic_surfels(self, progress: Progress) -> Surfels:
+        """The subject gets the same whatever surrounds it, as far as the ceiling allows."""
+        is_subject = self._geometry.is_subject
+        splats, ceiling = int(is_subject.sum()), automatic_discs(len(is_subject), has_views=False)
+
+        def load(surfels: Surfels) -> float:
+            own = np.count_nonzero(is_subject[surfels.dominant]) / _SURFELS_PER_DISC
+            crispness = max(own / automatic_nodes(splats), (_CRISP_SPACING / surfels.spacing) ** 2)
+            return max(min(crispness, own / sparing_nodes(splats)), _load(surfels, ceiling))
+
+        if self._automatic is None:
+            has_room = (1 + _BACKGROUND) * automatic_nodes(splats) < MAX_AUTOMATIC_DISCS
+            share = max(_BACKGROUND, len(is_subject) / (splats + 1) - 1) if has_room else _BACKGROUND_IN_BUDGET
+            self._automatic = self._fitted(load, share, progress)
+        return self._automatic
+
+    def _fitted(
+        self, load: Callable[[Surfels], float], background: float, progress: Progress, wide_from: float = WIDE
+    ) -> Surfels:
+        thrift = background_thrift(self._geometry, background)
+        return fit_surfels(self._geometry, load, thrift, wide_from, lambda: progress(0.5, "Finding the surface"))
 
     def build(self, params: SurfaceParams, progress: Progress) -> Surface:
-        geometry, count = self._geometry, params.node_count(len(self._geometry))
-        surfels = self._fitted(count if params.is_automatic else round(count / _OVERSHOOT), progress)
-        if params.brush_size != 1:
-            surfels = extract_surfels(geometry, surfels.spacing * params.brush_size)
-        progress(0.6, "Building the graph")
+        geometry, (surfels, side) = self._geometry, self._nodes(params, progress)
+        progress(0.6, "Laying out the patches")
         is_floater = ~within_percentile(geometry.outlier_distances, params.filter_percentile)
         # A wide splat on a plain wall is far from its neighbours too. It keeps its nodes, but they do not count.
         rows = np.flatnonzero(~(is_floater & ~surfels.wide)[surfels.dominant])
         if len(rows) == 0:
-            raise SplatelierError("The splat has no surface to paint: it is transparent, or too small for this brush")
+            raise SplatelierError("The splat has no surface to paint: it is transparent")
         lattice, dominant, floaters = surfels.lattice[rows], surfels.dominant[rows], np.empty_like(is_floater)
-        floaters[geometry.order] = is_floater
-        graph, axes = lattice_graph(lattice, self._up)
+        floaters[geometry.order], up = is_floater, np.array(params.placement.up)
+        importance = _importance(lattice, geometry.radii[dominant] / surfels.spacing, up)
+        weights = np.where(is_floater[dominant], _FLOATER_WEIGHT * importance, importance)
+        points = lattice.points * np.float32(surfels.spacing * geometry.size) + floats(geometry.centre)
+        nodes, fuzz = Nodes(lattice.points, lattice.cell_sizes, weights), geometry.fuzz[dominant]
+        is_absolute = bool(params.picture_side)
+        links = (
+            params.graph_of(points) if params.graph_of else Layout(nodes, lattice.normals, fuzz, up, side, is_absolute)
+        )
         progress(0.9, "Linking the paint to the splats")
-        importance = self._importance(lattice, geometry.radii[dominant] / surfels.spacing)
         coat_colours = self._coat.colours if self._coat else None
         return Surface(
-            graph=graph,
-            points=lattice.points * np.float32(surfels.spacing * geometry.size) + floats(geometry.centre),
+            links=links,
+            points=points,
             colours=surfels.colours.take(rows, axis=0),
-            weights=np.where(is_floater[dominant], _FLOATER_WEIGHT, importance),
+            weights=weights,
             sources=geometry.order[dominant],
             transfer=self._transfer(surfels, lattice),
             own_colours=self._in_carrier_order(geometry.splats.colours.clip(0, 1), coat_colours),
             floaters=floaters,
-            postprocess=partial(_postprocess, lay_patches(lattice, axes, self._up)),
         )
 
-    def _importance(self, lattice: Lattice, radii: Array) -> Array:
-        """opacity^2 (0.1 + visibility) (0.4 + min(density / its mean, 2)), with density = 1 / (radius^2 + 4) in cells.
-
-        The style's colours must come out right on what is seen: opaque, unoccluded surfels, where the scan is dense.
-        The constants are heuristic: higher floors give hidden and sparse parts more say.
-        """
-        density = 1 / ((radii / lattice.cell_sizes) ** 2 + 4)
-        density = np.minimum(density / density.mean(), 2)
-        return floats(lattice.opacities**2 * (0.1 + lattice.visibility(self._up)) * (0.4 + density))
+    def _nodes(self, params: SurfaceParams, progress: Progress) -> tuple[Surfels, float]:
+        """The surfels to paint, and the picture's short side in their cells. That does not follow the budget."""
+        if params.is_automatic and self._has_views and self._coat:
+            surfels, side = self._coat, PICTURE_SIDE / CELL_PIXELS
+        else:
+            count = params.node_count(len(self._geometry))
+            usual = (
+                self._automatic_surfels(progress)
+                if params.is_automatic
+                else self._counted(round(count / _OVERSHOOT), progress)
+            )
+            is_coat_finer = params.is_automatic and self._coat and self._coat.spacing < usual.spacing
+            surfels = self._coat if self._coat and is_coat_finer else usual
+            side = min(PICTURE_SIDE * usual.spacing, _MAX_PICTURE) / surfels.spacing
+        if not params.picture_side:
+            return surfels, side * params.brush_size
+        side = params.picture_side / (surfels.spacing * self._geometry.size)
+        if side < LEAST_SIDE:
+            note(
+                f"The surface is too coarse for this Brush Width, so the strokes are {LEAST_SIDE / side:.2g} times as wide"
+            )
+        return surfels, side
 
     def _transfer(self, surfels: Surfels, lattice: Lattice) -> Sparse:
         splats, cell, coat = self._geometry.splats, np.float32(surfels.spacing), self._coat
@@ -123,7 +173,18 @@ class BrushBuilder:
         return np.concatenate([of_splats, added]).take(self._carrier_order, axis=0)
 
 
-def _postprocess(patches: Patches, surface: "SurfaceTensors") -> "Postprocess":
-    from .postprocess import BrushPostprocess  # late, since it needs torch
+def _load(surfels: Surfels, count: int) -> float:
+    return max(needed_discs(surfels), len(surfels) / _SURFELS_PER_DISC) / count
 
-    return BrushPostprocess(surface, patches)
+
+def _importance(lattice: Lattice, radii: Array, up: Array) -> Array:
+    """opacity (0.01 + visibility^3) (1 - 0.7 (normal . up)^2) (0.15 + min(density / its mean, 1.5)).
+
+    density = 1 / (radius^2 + 16), in cells. The style's colours must come out right on what is seen: opaque, unoccluded
+    surfels that face a viewer who stands beside them, where the scan is dense. The constants are heuristic.
+    """
+    density = 1 / ((radii / lattice.cell_sizes).astype(float) ** 2 + 16)
+    seen = (0.01 + lattice.visibility(upright(nearest_axis(up))[2]) ** 3) * (
+        1 - 0.7 * (lattice.normals @ floats(up)) ** 2
+    )
+    return floats(lattice.opacities * seen * (0.15 + np.minimum(density / density.mean(), 1.5)) + 1e-9)

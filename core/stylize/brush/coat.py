@@ -18,30 +18,63 @@ from ...support.arrays import Array, floats, unit
 from .local_geometry import LocalGeometry
 from .surfels import Surfels, extract_surfels
 
-# A disc's standard deviations, in cells. One to a cell, Gaussians this wide sum to a constant within 0.1%; wider
+# A disc's standard deviations, in cells. One to a cell, Gaussians this wide sum to a constant within 0.3%; wider
 # ones blur the strokes. The thickness is heuristic: thinner discs open gaps when they are seen edge on.
-_WIDTH, _THICKNESS = 0.66, 0.55
+_WIDTH, _THICKNESS = 0.62, 0.3
 _OPACITY_GAIN = 1.3  # heuristic: more closes the gaps between discs, and hardens soft outlines
 # Where the wide splats' opacity is under the first, no disc is made; under the second, only if the budget allows.
 # Heuristic: lower ones keep more of a scan's halo, and spend the budget on it.
 _MIN_OPACITY, _NEEDED_OPACITY = 0.1, 0.2
 _STEPS_PER_OCTAVE = 24  # spacings come from a fixed scale, so that rounding errors do not move the strokes
 _COARSEST, _FINEST = 0, -14 * _STEPS_PER_OCTAVE  # from one cell across the subject to 16,384
-_CELL_PIXELS = 1.9  # in a view. Heuristic: smaller cells hold finer lines, and make every step of Refine dearer
+_FIRST_STEP = -7 * _STEPS_PER_OCTAVE
+# A coat must make a surface so many times finer, or its splats be wider than this share of the subject. A painted
+# splat's next coat could be 2.2 times finer.
+_WORTHWHILE, _FINE_WIDTH = 3, 1 / 100
+CELL_PIXELS = 1.9  # in a view. Heuristic: smaller cells hold finer lines, and make every step of Refine dearer
 _FINER_OCTAVES = 3  # below the median cell, at most: what grazes a camera must not take the whole budget
 
 
-def fit_surfels(geometry: LocalGeometry, load: Callable[[Surfels], float], checkpoint: Callable[[], None]) -> Surfels:
+def background_thrift(geometry: LocalGeometry, share: float) -> float:
+    """For `octaves`, so that the background has at most about `share` times the surfels of the rest."""
+    thrift, spacing = 1.0, 2 ** (_FIRST_STEP / _STEPS_PER_OCTAVE)
+    for _ in range(4 * (geometry.is_background.mean() > 0.002)):
+        is_background = geometry.is_background[
+            extract_surfels(geometry, spacing, geometry.octaves(spacing, thrift)).dominant
+        ]
+        if (excess := is_background.sum() / (share * (~is_background).sum() + 1)) <= 1:
+            break
+        thrift *= 1.1 * math.sqrt(excess)
+    return thrift
+
+
+def is_fine_enough(geometry: LocalGeometry, surfels: Surfels) -> bool:
+    """Whether the splats are about as small as the discs would be, as those of a painted splat are."""
+    cells = np.exp2(surfels.charts // 3, dtype=np.float32)
+    areas = (geometry.splats.opacities * geometry.widths * geometry.lengths / cells**2) * surfels.wide
+    is_coarse = geometry.widths > min(_WORTHWHILE * _WIDTH * surfels.spacing, _FINE_WIDTH) * cells
+    return bool(areas[is_coarse].sum() < 0.15 * areas.sum())
+
+
+def fit_surfels(
+    geometry: LocalGeometry,
+    load: Callable[[Surfels], float],
+    thrift: float,
+    wide_from: float,
+    checkpoint: Callable[[], None],
+) -> Surfels:
     """Nearly the finest surfels whose `load` is at most 1, by a bracketed secant search on log load over log spacing.
 
     Each try rasterizes all splats. So it starts at 128 cells across, aims at a load of 0.95, accepts one above 0.85,
     and refines by at most 2.5 octaves at once, which is 32 times the surfels.
     """
-    step, too_fine, best = -7 * _STEPS_PER_OCTAVE, _FINEST - 1, None
+    step, too_fine, best = _FIRST_STEP, _FINEST - 1, None
     fits, tried = _COARSEST + 1, list[tuple[int, float]]()
     while too_fine + 1 < fits:
         checkpoint()
-        ratio = max(load(surfels := extract_surfels(geometry, 2 ** (step / _STEPS_PER_OCTAVE))), 1e-9)
+        spacing = 2 ** (step / _STEPS_PER_OCTAVE)
+        surfels = extract_surfels(geometry, spacing, geometry.octaves(spacing, thrift), wide_from=wide_from)
+        ratio = max(load(surfels), 1e-9)
         too_fine, fits, best = (too_fine, step, surfels) if ratio <= 1 else (step, fits, best)
         if best and (0.85 < ratio <= 1 or len(tried) > 6):
             break
@@ -54,20 +87,20 @@ def fit_surfels(geometry: LocalGeometry, load: Callable[[Surfels], float], check
 
 
 def fit_to_views(
-    geometry: LocalGeometry, usual_spacing: float, pixel_sizes: Array, budget: int, checkpoint: Callable[[], None]
+    geometry: LocalGeometry, usual: Surfels, pixel_sizes: Array, budget: int, checkpoint: Callable[[], None]
 ) -> Surfels:
-    """Cells of _CELL_PIXELS where a view sees them, and the usual ones elsewhere; all coarser if the budget is short.
+    """Cells of CELL_PIXELS where a view sees them, and the usual ones elsewhere; all coarser if the budget is short.
 
     `pixel_sizes` is in the original's order and units, and infinite out of view.
     """
-    seen = pixel_sizes[geometry.order] * np.float32(_CELL_PIXELS / geometry.size)
+    seen = pixel_sizes[geometry.order] * np.float32(CELL_PIXELS / geometry.size)
     in_view = np.isfinite(seen)
     if not in_view.any():
-        return extract_surfels(geometry, usual_spacing)
-    usual = math.log2(usual_spacing) + geometry.octaves(usual_spacing)
-    seen = np.minimum(seen, np.exp2(usual + 1))  # a distant view must not cost the coat
+        return usual
+    log_usual = math.log2(usual.spacing) + usual.charts // 3
+    seen = np.minimum(seen, np.exp2(log_usual + 1))  # a distant view must not cost the coat
     middle = round(float(np.median(np.log2(seen[in_view]))) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE
-    unseen = np.maximum(usual, middle)
+    unseen = np.maximum(log_usual, middle)
     wanted = np.where(in_view, np.log2(seen), unseen) - middle
     # Each size of cell lays a whole coat of its own, so the median's is kept as far as it will do.
     octaves = np.maximum(np.trunc(wanted + np.copysign(0.15, wanted)).astype(np.int32), -_FINER_OCTAVES)
@@ -98,7 +131,7 @@ def coated_carrier(original: Splats, geometry: LocalGeometry, surfels: Surfels, 
     parents = np.concatenate([geometry.order, geometry.order[dominant]])
     order = stable_order(parents)
     discs = _discs(surfels, rows, surfels.spacing * geometry.size)
-    discs.means[:] -= geometry.splats.means.take(dominant, axis=0) * np.float32(geometry.size)
+    discs.means[:] -= geometry.scanned_means.take(dominant, axis=0) * np.float32(geometry.size)
 
     def in_order(own: Array | float, added: Array) -> Array:
         return np.concatenate([np.broadcast_to(floats(own), (count, *added.shape[1:])), added]).take(order, axis=0)

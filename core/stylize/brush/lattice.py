@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...support.arrays import Array, unit
+from ...points.voxels import HASH_MULTIPLIER
+from ...support.arrays import Array
 from ...support.kernels import inlined, kernel
 from ..normals import dot
 
-HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # odd, with well-mixed bits: the one from xorshift64*
 _EMPTY = -1
 # Cells over which one surfel ceases to hide another, since a viewer may stand between them. Heuristic: with more, the
 # walls of a room count less.
@@ -52,14 +52,6 @@ class Lattice:
         """0..1: the transmittance along each point's column, from the better side."""
         return _visibility(self.columns(), self.charts, self.opacities, up)
 
-    def coarser(self) -> tuple["Lattice", Array]:
-        """Two by two cells joined, as pooling does in a picture; and each point's parent."""
-        charts = self.charts + 3
-        pooled = _pool_cells(_build_hash(self.points, charts), self.normals, charts, self.opacities)
-        coarse = Lattice(pooled.points, unit(pooled.normals), pooled.charts, pooled.opacities)
-        roots, renumbered = compact_roots(coarse.representatives())
-        return coarse[roots], renumbered[pooled.parents]
-
 
 def compact_roots(representatives: Array) -> tuple[Array, Array]:
     """The points that represent themselves, and for each point its representative's index among those."""
@@ -75,16 +67,6 @@ class ColumnHash(NamedTuple):
     heads: Array  # (blocks, 64): each column's last point, or -1
     links: Array  # (n,): the point before each in its column, or -1
     points: Array  # (n, 3)
-
-
-class _Pooled(NamedTuple):
-    """A coarser Lattice, whose normals are not yet of unit length."""
-
-    parents: Array  # for each finer point
-    points: Array
-    normals: Array
-    charts: Array
-    opacities: Array
 
 
 @inlined
@@ -195,27 +177,3 @@ def _visibility(columns: ColumnHash, charts: Array, opacities: Array, up: Array)
         if up[axis]:
             transmittance[i, int(up[axis] < 0)] *= _FROM_BELOW
     return np.maximum(transmittance[:, 0], transmittance[:, 1])
-
-
-@kernel
-def _pool_cells(columns: ColumnHash, normals: Array, charts: Array, opacities: Array) -> _Pooled:
-    """Join the points of each column of the coarser `charts` (n,) that lie within 2 of its cells in depth.
-
-    With a_i their `opacities` (n,): depth = sum a_i depth_i / sum a_i, normal = sum a_i n_i and opacity = sum a_i / 4.
-    The joined point lies in the middle of its column. Points and `normals` are (n, 3), in the lattice's frame.
-    """
-    points, parents, count = columns.points, np.empty(len(charts), np.int32), 0
-    positions, directions = np.zeros((len(charts), 3), np.float32), np.zeros((len(charts), 3), np.float32)
-    own_charts, weights = np.empty_like(charts), np.zeros(len(charts), np.float32)
-    for i in range(len(charts)):
-        axis, size, earlier = charts[i] % 3, 1 << charts[i] // 3, columns.links[i]
-        while earlier >= 0 and abs(points[earlier, axis] - points[i, axis]) > 2 * size:
-            earlier = columns.links[earlier]
-        parent = parents[i] = count if earlier < 0 else parents[earlier]
-        count, own_charts[parent] = max(count, parent + 1), charts[i]
-        weights[parent] += opacities[i]
-        for k in range(3):
-            directions[parent, k] += opacities[i] * normals[i, k]
-            depth = positions[parent, k] + (points[i, k] - positions[parent, k]) * opacities[i] / weights[parent]
-            positions[parent, k] = depth if k == axis else (math.floor(points[i, k] / size) + 0.5) * size
-    return _Pooled(parents, positions[:count], directions[:count], own_charts[:count], weights[:count] / np.float32(4))

@@ -1,7 +1,6 @@
 """Each splat's normal, density and outlier distance, from one search for neighbours."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ...support.arrays import Array, floats, lengths
 from ...support.kernels import kernel
 from ...support.parallel import parallel_for
 from ..normals import smallest_eigenvector
+from .fuzz import Gaussians, comb
 
 COV_XX, COV_XY, COV_XZ, COV_YY, COV_YZ, COV_ZZ = range(6)  # the columns of `covariances`
 
@@ -23,18 +23,18 @@ _OWN_WEIGHT = 4.0  # how many neighbours a splat's own shape counts for. Heurist
 # finer strokes, at the cost of the subject's share of the budget.
 _CELLS_PER_NEIGHBOURHOOD = 40
 _CELLS_IN_OUTSKIRTS = 8  # the same, where cells may also grow in step with the distance
-_FARTHEST_CELL = 4000  # from the centre: beyond it too they double, so that no grid outgrows the memory
+# In the subject's size, and heuristic: the background begins so far outside its box, and cells double so much farther.
+_MARGIN, _DOUBLING = 0.05, 0.2
+_SPARSE = 4  # times the subject's usual neighbourhood: the ground under it, which must not cost it any discs
+_FARTHEST_CELL = 8000  # from the centre: beyond it too they double, so that no grid outgrows the memory
 _FARTHEST = 1e6  # subject sizes: a clamp on means and scales that keeps their squares within float32
 
 
-class _Gaussians(NamedTuple):
-    means: Array  # (n, 3)
-    covariances: Array  # (n, 6)
-    opacities: Array  # (n,)
-
-
 class LocalGeometry:
-    """`splats` are in spatial order, about the subject's centre and in units of its size; all else follows them."""
+    """`splats` are in spatial order, about the subject's centre and in units of its size; all else follows them.
+
+    Their means, and the covariances and normals, are those after combing. A normal's longest component is positive.
+    """
 
     def __init__(self, original: Splats) -> None:
         subject = subject_points(original)
@@ -48,7 +48,10 @@ class LocalGeometry:
         self.covariances = np.empty((len(means), 6), np.float32)
         parallel_for(_covariances, len(means), self.splats.scales, self.splats.quats, self.covariances)
         self.normals, self.radii, self.outlier_distances = self._query_neighbours()
+        self.scanned_means = means.copy()
+        self.fuzz = comb(Gaussians(means, self.covariances, self.splats.opacities), self.normals, self.radii)
         self.axes = np.abs(self.normals).argmax(axis=1).astype(np.int8)
+        self.normals *= np.sign(np.take_along_axis(self.normals, self.axes[:, None], axis=1))
         a, b, c = self.splats.scales.T
         self.widths = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))  # the middle scale
         self.lengths = np.maximum(np.maximum(a, b), c)
@@ -56,19 +59,26 @@ class LocalGeometry:
         ranks = (a * a + b * b + c * c).view(np.int32).astype(np.int64) >> 20  # the exponent and 3 bits of the mantissa
         self.smallest_first = stable_order(ranks)
         half = floats(np.ptp(subject, axis=0) / 2 / self.size)
-        # Backgrounds get less paint. Heuristic: the factor reaches 6 at a sixth of the subject's size outside its box.
-        remoteness = np.minimum(1 + 30 * lengths(means - means.clip(-half, half)), 6)
-        self._min_cell = np.maximum(self.radii * remoteness / _CELLS_PER_NEIGHBOURHOOD, lengths(means) / _FARTHEST_CELL)
-        distances = lengths(means - np.median(means[:: 1 + len(means) // 4096], axis=0))
-        self._relative_distance = distances / max(3 * float(np.median(distances)), 1e-9)  # above 1 in the outskirts
+        outside = np.maximum(lengths(means - means.clip(-half, half)) - _MARGIN, 0)
+        self.is_background = outside > 0
+        own = (
+            slice(None) if self.is_background.all() else np.flatnonzero(~self.is_background)[:: 1 + len(means) // 4096]
+        )
+        sparseness = self.radii / np.float32(np.quantile(self.radii[own], 0.7) + 1e-30)
+        self.is_subject = ~self.is_background & (sparseness < _SPARSE)
+        self._remoteness = np.minimum(outside / np.float32(_DOUBLING), sparseness)
+        self._min_cell = np.maximum(self.radii / _CELLS_PER_NEIGHBOURHOOD, lengths(means) / _FARTHEST_CELL)
+        distances = lengths(means - np.median(means[own], axis=0))
+        self._relative_distance = distances / max(3 * float(np.median(distances[own])), 1e-9)  # over 1 in the outskirts
 
     def __len__(self) -> int:
         return len(self.order)
 
-    def octaves(self, spacing: float) -> Array:
-        """How many times each splat's cells double: sky and sparse backgrounds take broader strokes."""
+    def octaves(self, spacing: float, thrift: float = 1) -> Array:
+        """How many times each splat's cells double: far, sparse parts take broader strokes, and more so by `thrift`."""
         outskirts = np.minimum(self._relative_distance, self.radii / np.float32(_CELLS_IN_OUTSKIRTS * spacing))
-        return np.maximum(np.frexp(np.maximum(self._min_cell / np.float32(spacing), outskirts))[1], 0)
+        factors = np.maximum(self._min_cell / np.float32(spacing), self._remoteness * np.float32(thrift))
+        return np.maximum(np.frexp(np.maximum(factors, outskirts))[1], 0)
 
     def least_octaves(self, spacing: float) -> Array:
         return np.maximum(np.frexp(lengths(self.splats.means) / np.float32(_FARTHEST_CELL * spacing))[1], 0)
@@ -76,7 +86,7 @@ class LocalGeometry:
     def _query_neighbours(self) -> tuple[Array, Array, Array]:
         means, tree = self.splats.means, Neighbours(self.splats.means)
         normals, (radii, distances) = np.empty_like(means), np.empty((2, len(means)), np.float32)
-        gaussians = _Gaussians(means, self.covariances, self.splats.opacities)
+        gaussians = Gaussians(means, self.covariances, self.splats.opacities)
         for start in range(0, len(means), 1 << 16):
             rows = slice(start, start + (1 << 16))
             neighbours = tree.nearest(means[rows], NEIGHBOURS)
@@ -101,7 +111,7 @@ def _covariances(start: int, stop: int, scales: Array, quats: Array, covariances
 
 @kernel
 def _estimate_normals(
-    start: int, stop: int, first: int, gaussians: _Gaussians, neighbours: Array, normals: Array, radii: Array
+    start: int, stop: int, first: int, gaussians: Gaussians, neighbours: Array, normals: Array, radii: Array
 ) -> None:
     """Flat splats lie in the surface, and so do their means: the normal is the smallest eigenvector of both at once.
 
@@ -138,5 +148,4 @@ def _estimate_normals(
         x, y, z = smallest_eigenvector(
             shape[COV_XX], shape[COV_XY], shape[COV_XZ], shape[COV_YY], shape[COV_YZ], shape[COV_ZZ]
         )
-        sign = 1 if max(x, y, z) >= -min(x, y, z) else -1  # its longest component is positive
-        normals[i, 0], normals[i, 1], normals[i, 2] = sign * x, sign * y, sign * z
+        normals[i, 0], normals[i, 1], normals[i, 2] = x, y, z

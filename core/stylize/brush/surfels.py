@@ -32,8 +32,8 @@ from .lattice import Lattice, compact_roots
 from .local_geometry import COV_XX, COV_XY, COV_XZ, COV_YY, COV_YZ, COV_ZZ, LocalGeometry
 
 # Lengths are in cells, and the thresholds are heuristic.
-_WIDE = 0.6  # a splat whose middle scale is longer would blur the strokes. It is about a disc's own width
-_LONG = 3.0  # in a view, so would one whose longest scale is longer: it would lie across them as a needle
+WIDE = 0.6  # a splat whose middle scale is longer would blur the strokes. It is about a disc's own width
+_LONG, _LONG_IN_VIEW = 4.0, 3.0  # so would one whose longest scale is longer: it would lie across them as a needle
 _MAX_WIDTH = 40  # beyond this a splat is haze, not surface. Drawing one costs the square of its width
 _MAX_WIDTH_IN_VIEW = 160  # a view's cells are small on a plain wall close by
 # How far in depth a splat may lie from a surfel and join it: this, plus that times its own size. With more, the two
@@ -62,7 +62,7 @@ class Surfels:
     colours: Array
     wide_opacities: Array  # for each surfel, the accumulated alpha of its wide splats alone
     dominant: Array  # for each surfel, the splat with the greatest blending weight
-    wide: Array  # for each splat, whether it is wide
+    wide: Array  # for each splat, whether discs replace it: it is wide, a needle, or fuzz
     charts: Array  # for each splat, the chart that suits it
 
     def __len__(self) -> int:
@@ -101,15 +101,15 @@ class _ChartSplats(NamedTuple):
 
 
 def extract_surfels(
-    geometry: LocalGeometry, spacing: float, octaves: Array | None = None, in_view: Array | bool = False
+    geometry: LocalGeometry, spacing: float, octaves: Array, in_view: Array | bool = False, wide_from: float = WIDE
 ) -> Surfels:
-    """By default each splat's `octaves` follow the scan's density. `in_view` says which splats a view sees."""
-    octaves = geometry.octaves(spacing) if octaves is None else octaves
+    """Each splat's cells are doubled `octaves` times. `in_view` says which splats a view sees."""
     charts, widths = (3 * octaves + geometry.axes).astype(np.int32), geometry.widths / np.exp2(octaves) / spacing
     is_surface = widths < np.where(in_view, _MAX_WIDTH_IN_VIEW, _MAX_WIDTH)
-    is_needle = in_view & (geometry.lengths / np.exp2(octaves) > _LONG * spacing)
+    is_needle = geometry.lengths / np.exp2(octaves) > np.where(in_view, _LONG_IN_VIEW, _LONG) * spacing
+    is_replaced = (widths > wide_from) | (wide_from == WIDE) & (is_needle | (geometry.fuzz > 0.5))
     drawn = geometry.smallest_first[is_surface[geometry.smallest_first]]
-    wide, groups = ((widths > _WIDE) | is_needle) & is_surface, charts[drawn]
+    wide, groups = is_replaced & is_surface, charts[drawn]
     parts = [
         _rasterize_chart(geometry, drawn[groups == chart], wide, chart, spacing)
         for chart in np.flatnonzero(np.bincount(groups)).tolist()

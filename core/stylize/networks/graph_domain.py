@@ -101,12 +101,6 @@ class GraphDomain:
                 rows = rows[:: len(rows) // _MOMENT_SAMPLES | 1]  # an odd stride does not alias with the tiles
             self.samples.append(Sample(rows, pooled[rows] / pooled.max()))
 
-    def blur(self, x: Tensor) -> Tensor:
-        """By 1-2-1, on the finest level."""
-        taps = x.new_tensor([1, 2, 1]) / 4
-        kernel = torch.kron(taps.outer(taps).view(1, TAPS), torch.eye(x.shape[1], device=x.device))
-        return self.convolve(x, 0, kernel, x.new_zeros(x.shape[1]))
-
     def smooth(self, x: Tensor, levels: int) -> Tensor:
         """A wide blur of the finest level: down some levels and up again."""
         for level in range(levels):

@@ -35,7 +35,7 @@ class PaperBuilder:
             nodes[~keep] = Neighbours(points).nearest(splats.means[~keep])[:, 0]
         graph, colours = paper_graph(points, random, part(progress, 0.3, 1)), splats.colours.clip(0, 1)
         return Surface(
-            graph=graph,
+            links=graph,
             points=points,
             colours=colours.take(sources, axis=0),
             weights=np.ones(len(points), np.float32),

@@ -20,15 +20,17 @@ from ...splats import Splats
 from ...support.arrays import Array
 from ...support.parallel import thread_count
 from ...support.progress import Progress
+from ..placement import Placement
 from ..recipe import Recipe
+from ..settings import BRUSH_SIZES, WIDTHS_IN_PICTURE
 from ..style_picture import STORED_SIZE
+from ..synthesis.layout import PICTURE_SIDE
 from ..views.survey import VIEW_SIDE, Survey
 from .cloud import DEPTH_CELL, GUIDE_DEPTH, Cloud, Drawing, Gradients
 from .crops import CROP, Crops
 from .objective import Objective
 from .optimizer import Optimizer, slack
 
-_PAINTING_SIDE = 340  # pixels on its short side, against VIEW_SIDE, at Brush Size 1
 _VISITS = 48  # crops that show each part, at Effort 1
 _MIN_STEPS, _MAX_STEPS = 160, 760  # at Effort 1, so that a small part still settles and a whole house still ends
 _BATCH = 4  # crops that are worked on at once. It does not follow the cores, so that the result does not either
@@ -47,9 +49,9 @@ class Refinement:
     def __init__(
         self, original: Splats, carrier: Carrier, paint: Paint, recipe: Recipe, survey: Survey, effort_so_far: float = 0
     ) -> None:
-        settings = recipe.settings
-        painting_side = round(min(_PAINTING_SIDE * min(settings.brush_size, settings.brush_size**0.5), STORED_SIZE))
-        view_side = VIEW_SIDE * painting_side / (_PAINTING_SIDE * settings.brush_size)
+        settings, brush_size = recipe.settings, _brush_size(original, recipe, survey)
+        painting_side = round(min(PICTURE_SIDE * min(brush_size, brush_size**0.5), STORED_SIZE))
+        view_side = VIEW_SIDE * painting_side / (PICTURE_SIDE * brush_size)
         self._random = np.random.default_rng([settings.seed, round(100 * effort_so_far)])
         self._crops = Crops(original, survey, recipe.mask, view_side, self._random)
         self._objective = Objective(recipe, painting_side, self._crops.colours, self._crops.agreement)
@@ -96,6 +98,15 @@ class Refinement:
         return _Compared(
             drawing.image, original, drawing.backward(self._objective.gradient(drawing.image, original, random))
         )
+
+
+def _brush_size(original: Splats, recipe: Recipe, survey: Survey) -> float:
+    """At 1, the painting is PICTURE_SIDE against a view's VIEW_SIDE. A Brush Width holds at the median distance."""
+    seen = survey.pixel_sizes[np.isfinite(survey.pixel_sizes)]
+    if not (recipe.settings.brush_width and len(seen)):
+        return recipe.settings.brush_size
+    side = recipe.settings.brush_width * WIDTHS_IN_PICTURE / Placement.of(original, recipe.to_world).scale
+    return float(np.clip(side / (PICTURE_SIDE * np.median(seen)), *BRUSH_SIZES))
 
 
 class _Layer:

@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...axes import nearest_axis, up_axis, upright
 from ...camera import Camera
 from ...points.neighbours import Neighbours
 from ...render.framing import centre_of, subject_points
 from ...splats import Splats
 from ...support.arrays import Array, lengths
 from ...support.progress import Progress
+from ..placement import Placement
 from .named import MAX_VIEWS
 from .survey import SURVEY_SIDE, glance
 
@@ -33,14 +33,14 @@ _PROXY_SPLATS = 40_000
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
-def find_views(splats: Splats, progress: Progress) -> list[Camera]:
-    """In the coordinates of the means."""
+def find_views(splats: Splats, frame: Array, progress: Progress) -> list[Camera]:
+    """In the coordinates of the means, which `frame` stands upright."""
 
     def checkpoint() -> None:
         progress(0.5, "Choosing views")
 
     points, random = subject_points(splats), np.random.default_rng(0)
-    around, inside = _around(points, upright(up_axis(splats)), random), _inside(splats, points, random, checkpoint)
+    around, inside = _around(points, frame, random), _inside(splats, points, frame, random, checkpoint)
     views = inside if inside and _is_room(splats, points, inside, around) else around
     details = np.array([_detail(splats, view, checkpoint) for view in views])
     below, _, above = np.array_split(details, 3)
@@ -61,9 +61,11 @@ def _around(points: Array, frame: Array, random: np.random.Generator) -> list[Ca
     return views
 
 
-def _inside(splats: Splats, points: Array, random: np.random.Generator, checkpoint: Callable[[], None]) -> list[Camera]:
+def _inside(
+    splats: Splats, points: Array, stated: Array, random: np.random.Generator, checkpoint: Callable[[], None]
+) -> list[Camera]:
     """From places at half height that have walls around them and a floor below. Empty for most objects."""
-    frame = _room_frame(points, upright(up_axis(splats)))
+    frame = _room_frame(points, stated)
     low, high = _bounds(points @ frame.T)
     if (height := high[2] - low[2]) > 1.2 * (high - low)[:2].max():
         return []
@@ -92,11 +94,13 @@ def _inside(splats: Splats, points: Array, random: np.random.Generator, checkpoi
 
 def _room_frame(points: Array, stated: Array) -> Array:
     """A scan that is far lower along another axis than the stated up is a room on its side, whose floor is denser."""
-    low, high = _bounds(points)
+    low, high = _bounds(levelled := points @ stated.T)
     axis = int((high - low).argmin())
-    if 2 * (high - low)[axis] > abs((high - low) @ stated[2]):
+    if 2 * (high - low)[axis] > (high - low)[2]:
         return stated
-    return upright(nearest_axis(np.eye(3)[axis] * (low + high - 2 * np.median(points, axis=0))))
+    return Placement(
+        tuple(stated[axis] * np.copysign(1, (low + high - 2 * np.median(levelled, axis=0))[axis])), 1
+    ).frame
 
 
 def _bounds(points: Array) -> Array:

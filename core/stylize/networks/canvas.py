@@ -1,33 +1,27 @@
 """A surface that the network has encoded. Each further style costs only the decoder and the transfer."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from ..support.arrays import Array
-from ..support.progress import Progress
-from .networks.graph_domain import DeviceSparse, GraphDomain
-from .networks.painter import Painter
-from .postprocess import PaintParams, Postprocess, SurfaceTensors
-from .recipe import Recipe
-from .surface import Surface
+from ...support.arrays import Array
+from ...support.progress import Progress
+from ..graph import Graph
+from ..recipe import Recipe
+from ..surface import MASK_FLOOR, Surface
+from .graph_domain import DeviceSparse, GraphDomain
+from .painter import Painter
 
 _LUMA = ((0.299,), (0.587,), (0.114,))  # Rec. 601
-_MASK_FLOOR = np.float32(1e-9)  # or a mask that misses every node would leave no weight to divide by
 
 
-class Canvas:
+class NetworkCanvas:
     @torch.inference_mode()
-    def __init__(self, surface: Surface, painter: Painter, progress: Progress) -> None:
+    def __init__(self, surface: Surface, graph: Graph, painter: Painter, progress: Progress) -> None:
         self._painter, self._weights, self._sources = painter, surface.weights, surface.sources
-        self._surface = SurfaceTensors(
-            domain=GraphDomain(surface.graph, painter.device, lambda: progress(0.5, "Reading the surface")),
-            colours=torch.from_numpy(surface.colours).to(painter.device),
-            transfer=DeviceSparse(surface.transfer, painter.device),
-            own_colours=torch.from_numpy(surface.own_colours).to(painter.device),
-        )
-        self._postprocess = (surface.postprocess or Postprocess)(self._surface)
-        self._features = painter.network.encode(self._surface.domain, self._postprocess.content())
+        self._domain = GraphDomain(graph, painter.device, lambda: progress(0.5, "Reading the surface"))
+        self._transfer = DeviceSparse(surface.transfer, painter.device)
+        self._own_colours = torch.from_numpy(surface.own_colours).to(painter.device)
+        self._features = painter.network.encode(self._domain, torch.from_numpy(surface.colours).to(painter.device))
 
     def __len__(self) -> int:
         return len(self._weights)
@@ -35,16 +29,15 @@ class Canvas:
     @torch.inference_mode()
     def paint(self, recipe: Recipe, progress: Progress) -> Array:
         """One sRGB colour for each point of the carrier."""
-        settings, domain, painter = recipe.settings, self._surface.domain, self._painter
+        settings, domain, painter = recipe.settings, self._domain, self._painter
         domain.checkpoint = lambda: progress(0.5, "Painting")
         domain.set_weights(
-            self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + _MASK_FLOOR)
+            self._weights if recipe.mask is None else self._weights * (recipe.mask[self._sources] + MASK_FLOOR)
         )
         pictures = [painter.prepare_style(picture, settings.stroke_angle) for picture in recipe.pictures]
         weights = [weight / sum(recipe.weights) for weight in recipe.weights]
         nodes = painter.decode(domain, self._features, painter.style_moments(pictures, weights), settings.detail)
-        params = PaintParams(pictures, weights, settings.detail, settings.strokes, settings.seed)
-        colours = self._postprocess(nodes, params)
+        colours = self._transfer.matmul(nodes)
         return (self._in_own_colours(colours) if settings.keep_colours else colours).clamp_(0, 1).cpu().numpy()
 
     def _in_own_colours(self, painted: Tensor) -> Tensor:
@@ -52,7 +45,7 @@ class Canvas:
 
         The gains are heuristic: dark parts take fainter marks, and half of the original's fine detail makes way.
         """
-        domain, _, transfer, own = self._surface
+        domain, transfer, own = self._domain, self._transfer, self._own_colours
         luma = painted.new_tensor(_LUMA)
         lumas = torch.cat([painted @ luma, own @ luma, torch.ones_like(painted[:, :1])], 1)
         lowpass = transfer.matmul(domain.smooth(transfer.transposed_matmul(lumas, len(self)), 3))

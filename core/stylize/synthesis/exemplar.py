@@ -1,0 +1,112 @@
+"""The style pictures as one sheet to copy from, at each level of the pyramid.
+
+A texel has four channels: luma, two of chroma, and the energy of its edges. The last keeps thin lines visible on the
+coarse levels, so that they join up from patch to patch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, minimum_filter, uniform_filter
+
+from ...support.arrays import Array, floats
+from ..style_picture import at_size, turned
+from .palette import FROM_RGB, Palette
+from .patches import PATCH_LEVELS, SIDE
+from .pyramid import voxel_pixels
+
+LUMA, ENERGY = 0, 3
+_BLOCK = voxel_pixels(max(PATCH_LEVELS))
+# These are heuristic.
+_ENERGY_WEIGHT = 2.0  # against luma, in its standard deviations
+_SHARPENING = 1.2  # an unsharp mask against the blur of the discs
+_MARGIN = 0.02  # of the short side: frames and the edges of the paper
+_INSCRIPTION_BAND, _INSCRIPTION_ENERGY = 0.24, 2.6  # see `_inscriptions`
+
+
+class Sheet(NamedTuple):
+    """One level."""
+
+    texels: Array  # (height, width, 4)
+    shares: Array  # (height, width): how much of the surface should come from the patch around each; 0 where none may
+
+
+class Exemplar:
+    """`side` is each picture's short side in pixels. `zoom` is how many nodes lie across one of those."""
+
+    def __init__(self, pictures: list[Array], weights: list[float], side: int, zoom: float, angle: float) -> None:
+        used = [(picture, weight) for picture, weight in zip(pictures, weights, strict=True) if weight]
+        # Texels of `finest` to a pixel: as fine as the nodes can show and the pictures hold, in whole texels a block.
+        sharpest = max(min(picture.shape[:2]) for picture, _ in used) / side
+        block = round(_BLOCK * max(1, min(zoom, sharpest)) / 2) * 2
+        self.scale, self.magnification = block / _BLOCK, zoom * _BLOCK / block
+        parts = [_Part(picture, round(side * self.scale), angle, block) for picture, _ in used]
+        self.palette = Palette([part.colours for part in parts], [weight for _, weight in used])
+        unit = floats([1, 1, 1, _ENERGY_WEIGHT * self.palette.contrast])
+        self.finest = _side_by_side([part.texels for part in parts]) * unit
+        coarse, usable = (
+            _side_by_side(list(each)) for each in zip(*((p.coarse, p.usable) for p in parts), strict=True)
+        )
+        owners = np.repeat(np.arange(len(parts)), [part.usable.shape[1] for part in parts])
+        self.sheets, coarse = dict[int, Sheet](), coarse * unit
+        for level in sorted(PATCH_LEVELS):
+            shares = floats(minimum_filter(usable, SIDE - 2, mode="constant") > 0.5)
+            for index, (_, weight) in enumerate(used):
+                own = shares[:, owners == index]
+                own = own if own.any() else np.ones_like(own)  # a thin or ragged picture has no whole patch
+                shares[:, owners == index] = own * weight / own.sum()
+            self.sheets[level] = Sheet(floats(coarse), shares)
+            coarse, usable, owners = _pooled(coarse, 2), _pooled(usable, 2), owners[::2]
+
+
+class _Part:
+    """One picture, and beside it its mirror image."""
+
+    def __init__(self, picture: Array, side: int, angle: float, block: int) -> None:
+        sized, pool = at_size(picture, side), block // 2
+        faces = [_Face(turned(face, angle), block) for face in ((sized, sized[:, ::-1]) if angle else (sized,))]
+        self.colours = faces[0].colours
+
+        def both(arrays: list[Array]) -> Array:
+            return np.hstack(arrays if angle else [arrays[0], arrays[0][:, ::-1]])
+
+        self.texels = both([face.sharpened for face in faces])
+        self.coarse = both([gaussian_filter(_pooled(face.texels, pool), (0.3, 0.3, 0)) for face in faces])
+        self.usable = both([face.usable for face in faces])
+
+
+class _Face:
+    def __init__(self, picture: Array, block: int) -> None:
+        height, width = (side // block * block for side in picture.shape[:2])
+        pixels, step = picture[:height, :width] / np.float32(255), block // 2
+        colours, alpha = pixels[..., :3] @ FROM_RGB, pixels[..., 3]
+        self.colours = colours[::2, ::2][alpha[::2, ::2] >= 0.9 * alpha[::2, ::2].max()]
+        colours[alpha < 0.5 * alpha.max()] = self.colours.mean(axis=0)  # so that its outline is no stroke
+        luma = colours[..., LUMA].copy()
+        soft = uniform_filter(luma, 3)
+        edges = np.abs((luma + 2 * soft) / 3 - uniform_filter(uniform_filter(soft, step + 1), step + 1))
+        self.texels = np.dstack([colours, np.sqrt(edges / (edges.mean() + 1e-6) + 0.1)])
+        self.sharpened = self.texels.copy()
+        self.sharpened[..., LUMA] += _SHARPENING * (luma - soft)
+        inside = _pooled(alpha, step) > 0.9 * alpha.max()
+        inside = minimum_filter(inside, 1 + 2 * round(_MARGIN * min(inside.shape)), mode="constant")
+        self.usable = floats(inside & ~_inscriptions(_pooled(edges, step), inside))
+
+
+def _inscriptions(edges: Array, inside: Array) -> Array:
+    """Titles, seals and signatures: near the border, and far busier than what lies around them."""
+    side = min(edges.shape)
+    near = gaussian_filter(edges, side / 60)
+    around = np.exp(gaussian_filter(np.log(near + 0.2 * edges.mean() + 1e-6), side / 8))
+    is_border = ~minimum_filter(inside, 1 + 2 * round(_INSCRIPTION_BAND * side), mode="constant")
+    return is_border & (near > _INSCRIPTION_ENERGY * around)
+
+
+def _pooled(planes: Array, side: int) -> Array:
+    rows = sum(planes[start::side] for start in range(side))
+    return floats(sum(rows[:, start::side] for start in range(side)) / side**2)
+
+
+def _side_by_side(parts: list[Array]) -> Array:
+    height = max(map(len, parts))
+    return np.hstack([np.pad(one, [(0, height - len(one))] + [(0, 0)] * (one.ndim - 1), "edge") for one in parts])

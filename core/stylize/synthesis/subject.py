@@ -1,0 +1,56 @@
+"""What the paint must keep of the scan: its order of light and dark, and the edges that make it readable.
+
+All of the constants are heuristic gains on the look. Lumas here are in standard deviations of the scan's.
+"""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ...support.arrays import Array, floats
+from .palette import FROM_RGB
+from .pyramid import LEVELS, Pyramid
+
+BANDS = 3  # the levels whose detail is put back. Each band is what its level has and the next lacks
+_LEAST_CONTRAST = 0.11  # a flatter scan counts as this, so that faint stains stay faint
+_EDGE = 0.2  # a band whose root mean square is this much is half salient
+_BUSY, _BUSY_IN_FUZZ = 0.1, 1.0  # how far an edge must also stand out from the texture around it
+_MAX_TEXTURE = 0.26  # in fuzz, a soft limit on a band's root mean square: grass would stay a photograph
+_MAX_SLOPE = 3.0  # of the tone curve
+_TONES = 128
+
+
+class Subject:
+    """`colours` are sRGB and `fuzz` is 0..1, for the finest nodes."""
+
+    def __init__(self, pyramid: Pyramid, colours: Array, fuzz: Array) -> None:
+        own = colours @ FROM_RGB
+        self.colours, fuzziness = pyramid.pooled(pyramid.down(own, 0), 1), pyramid.pooled(fuzz)
+        lumas = {0: own[:, 0]} | {level: values[:, 0] for level, values in self.colours.items()}
+        mean = np.average(lumas[1], weights=pyramid.levels[1].weights)
+        deviation = np.sqrt(np.average((lumas[1] - mean) ** 2, weights=pyramid.levels[1].weights))
+        self.contrast = max(float(deviation), _LEAST_CONTRAST)
+        self.bands, self.salience, self.edges = list[Array](), list[Array](), list[Array]()
+        for level in range(BANDS):
+            band = (lumas[level] - pyramid.up(lumas[level + 1], level)) / np.float32(self.contrast)
+            energy = pyramid.down(band * band, level)
+            texture = np.exp(pyramid.smooth(np.log(energy + 1e-4), level + 1, LEVELS - 2))  # lone edges hardly raise it
+            busy = (_BUSY + _BUSY_IN_FUZZ * fuzziness[level + 1] ** 2) * texture
+            gain = 1 / np.sqrt(1 + busy / _MAX_TEXTURE**2)
+            self.edges.append(gain * np.sqrt(energy))  # on the next coarser level
+            self.bands.append(band * pyramid.up(gain, level))
+            self.salience.append(pyramid.up(energy / (energy + _EDGE**2 + 4 * busy), level))
+        self.activity = pyramid.smooth(self.edges[0], 1, 3)
+
+    def tones(self, weights: Array, style_lumas: Array) -> tuple[Array, Array]:
+        """A rising curve from the scan's lumas to the style's, as knots and values. `weights` are level 1's.
+
+        It matches their histograms, but detailed parts count more and its slope is limited: else a plain floor would
+        take all the tones, and what stands on it would be black.
+        """
+        weights = weights * (0.3 + np.minimum(self.activity / (np.average(self.activity, weights=weights) + 1e-9), 3))
+        counts = np.histogram(self.colours[1][:, 0].clip(0, 1), _TONES, (0, 1), weights=weights.astype(float))[0]
+        counts = gaussian_filter1d(counts / counts.sum(), _TONES / 32)
+        matched = np.quantile(style_lumas, 0.01 + 0.98 * np.append(0, counts.cumsum()))
+        curve = np.append(0, np.minimum(np.diff(matched), _MAX_SLOPE / _TONES).cumsum())
+        curve += np.average((matched - curve)[1:], weights=counts)
+        return np.linspace(0, 1, _TONES + 1), floats(curve.clip(matched[0], matched[-1]))
