@@ -18,9 +18,9 @@ from ..normals import smallest_eigenvector
 
 # Lengths are in the subject's size, and all are heuristic. A pair is where something begins, and where it is whole.
 _VOXELS = (1 / 128, 1 / 64, 1 / 32, 1 / 16)
-_MAX_VOXEL = (16, 8)  # in the radius of a splat's neighbourhood: a small, dense thing is no fuzz of the wall behind it
+_MAX_VOXEL = (16.0, 8.0)  # in the radius of a splat's neighbourhood: a small, dense thing is no fuzz of the wall behind it
 _FLATNESS = (0.55, 0.35)  # the slab's thickness over its width
-_SPLATS = (6, 12)  # that it holds, in effect
+_SPLATS = (6.0, 12.0)  # that it holds, in effect
 _THICKNESS = (0.0007, 0.0014)  # its standard deviation: about a cell of the coat
 _AGREEMENT = (0.78, 0.6)  # the mean squared cosine between the splats' normals and its own
 _SQUASH = 0.9  # the share of its depth that a splat loses
@@ -137,7 +137,8 @@ def _project(
     """
     weights = np.empty(8)
     for i in range(start, stop):
-        if (share := (1 - combs[i, _SETTLED]) * _ramp(side / (radii[i] + 1e-30), _MAX_VOXEL)) == 0:
+        share = (1 - combs[i, _SETTLED]) * _ramp(side / (radii[i] + 1e-30), _MAX_VOXEL)
+        if share == 0:
             continue
         x, y, z, total, slab, fuzzy = means[i, 0], means[i, 1], means[i, 2], 1e-300, 0.0, 0.0
         u, v, w = x / side % 1, y / side % 1, z / side % 1
@@ -166,7 +167,8 @@ def _flatten(start: int, stop: int, combs: Array, gaussians: Gaussians, normals:
     """Move each splat, give it the slab's normal n, and squash it: C = A C A, with A = I - _SQUASH fuzz n n^T."""
     (means, covariances, _), matrix = gaussians, np.empty(6)
     for i in range(start, stop):
-        if (fuzz := combs[i, _FUZZ]) == 0:
+        fuzz = combs[i, _FUZZ]
+        if fuzz == 0:
             continue
         for k, (a, b) in enumerate(_PAIRS):
             matrix[k] = -combs[i, _NORMALS + k] - 0.2 * (1 - fuzz) * normals[i, a] * normals[i, b]

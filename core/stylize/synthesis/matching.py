@@ -98,7 +98,8 @@ def _search(
                 x, y = np.rint(found[i, 0] + (2 * a - 1) * reach), np.rint(found[i, 1] + (2 * b - 1) * reach)
             if half <= x <= width - half and half <= y <= height - half:
                 column, row, factor = int(x + 0.5), int(y + 0.5), coherence if attempt < 0 else np.float32(1)
-                if factor * (price := prices[row, column]) < least:
+                price = prices[row, column]
+                if factor * price < least:
                     cost = factor * (price + _distance(texels, width, column - half, row - half, query, weights))
                     if cost < least:
                         least, found[i, 0], found[i, 1] = cost, x, y
@@ -151,7 +152,8 @@ def _vote(
         for k in range(voters.shape[1]):
             patch = voters[rows[i], k]
             u, v, squared = on_patch(frames, patch, points, i)
-            if (log_weight := hardness * (nearest - squared)) > _MIN_VOTE:
+            log_weight = hardness * (nearest - squared)
+            if log_weight > _MIN_VOTE:
                 x = min(max((places[patch, 0] + u) * scale - half, zero), right)
                 y = min(max((places[patch, 1] + v) * scale - half, zero), bottom)
                 column, row = int(x), int(y)
