@@ -1,7 +1,6 @@
 """Taking a layer on to the finished painting."""
 
 import math
-from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
@@ -15,15 +14,14 @@ from ..core.stylize.settings import MAX_EFFORT, MIN_EFFORT, RefineSettings, Styl
 from ..scene.carriers import add_further_views, coat_views, get_carrier, get_paint, is_refined, set_paint
 from ..scene.choice import chosen_styles, follow_active_object
 from ..scene.engine_access import engine
-from ..scene.file_info import origin_of
 from ..scene.layers import active_layer, find_layer, record_recipe, refresh, settings_of, styles_of
 from ..scene.live import drop_request, is_painted_as
 from ..scene.masks import REACH
 from ..scene.objects import SplatReference, original_splats, own_data, splats_to_paint
 from ..scene.settings import properties_of, settings_from
-from ..scene.views import scene_views, seen_from_property
-from .base import Job, OnSplat, Pending, Steps, Stoppable, StopsJob
-from .stylize import NeedsEngine, layer_recipe, paint_layer, read_pictures
+from ..scene.views import seen_from_property
+from .base import Job, OnSplat, Steps, Stoppable, StopsJob
+from .stylize import NeedsEngine, chosen_views, layer_recipe, paint_layer, read_pictures
 
 # Between two updates of the viewport. Each costs Blender about a fifth of that.
 _SECONDS, _SECONDS_PER_MILLION = 1.5, 2.0
@@ -58,7 +56,7 @@ class Refine(OnSplat, NeedsEngine, Stoppable, Job):
             settings, styles = settings_of(layer).instant(), styles_of(layer.styles)
         pictures = read_pictures(styles)
         drop_request(obj, layer)
-        views = yield from self._views(obj, wanted)
+        views = yield from chosen_views(obj, self)
         obj = reference.unchanged()
         layer = _found(obj, key) if key else None
         # A new coat would undo what has been refined, so the views lay one only until then.
@@ -70,19 +68,6 @@ class Refine(OnSplat, NeedsEngine, Stoppable, Job):
         if not has_refined:
             obj.splatelier.further_views = ""
         yield from _refine(obj, layer, views, wanted.effort, self._is_watched)
-
-    def _views(self, obj: bpy.types.Object, wanted: RefineSettings) -> Generator[Pending, Any, list[Camera]]:
-        given, splats = self.properties.is_property_set, splats_to_paint(obj)
-        source = self.seen_from if given("seen_from") else "FILE" if self.views else obj.splatelier.refine.seen_from
-        if self.views and source != "FILE":
-            raise SplatelierError(f"Pass a file of views or seen_from={source!r}, and not both")
-        if source == "FILE":
-            if not wanted.views:
-                raise SplatelierError("Choose a file of views first")
-            splats = splats.with_origin(origin_of(obj))
-        settings = StylizeSettings(views=wanted.views if source == "FILE" else "")
-        named = scene_views(bpy.context, obj, source)
-        return (yield from engine().submit(refining.choose_views, splats=splats, settings=settings, named=named))
 
 
 def _found(obj: bpy.types.Object, key: str) -> Any:

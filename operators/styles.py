@@ -1,5 +1,6 @@
 """The style library: adding and removing pictures, blending them, and trying them all."""
 
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -9,9 +10,11 @@ from ..core.errors import SplatelierError, note
 from ..core.jobs.engine.tasks import painting
 from ..core.render.contact_sheet import contact_sheet
 from ..core.render.outputs import check_picture_output, write_picture
+from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import is_picture_name, read_style
 from ..scene.cameras import thumbnail_camera
+from ..scene.carriers import coat_views
 from ..scene.engine_access import engine
 from ..scene.library import add_to_library, library_images, set_trials
 from ..scene.objects import splats_to_paint
@@ -20,6 +23,7 @@ from ..scene.pictures import set_image
 from ..scene.reactions import blend_changed
 from ..scene.settings import overwrite_property, path_property, settings_from
 from ..scene.styles import note_source, picture_of, style_image
+from ..scene.views import to_world
 from .base import Job, OnSplat, Operator, PicksFiles, Steps, path_of
 
 SHEET = "Splat Styles"
@@ -114,8 +118,9 @@ class TryAll(OnSplat, Job):
         names, splats = [image.name for image in images], splats_to_paint(obj)
         settings = settings_from(StylizeSettings, obj.splatelier.settings)
         camera = thumbnail_camera(bpy.context, obj, splats)
+        placed = partial(Recipe, weights=[1.0], settings=settings, views=coat_views(obj), to_world=to_world(obj))
         views = yield from engine().submit(
-            painting.try_styles, splats=splats, pictures=list(map(picture_of, images)), settings=settings, camera=camera
+            painting.try_styles, splats, [placed([picture_of(one)]) for one in images], camera
         )
         set_trials(dict(zip(names, views, strict=True)))
         set_image(SHEET, sheet := contact_sheet(views, names))

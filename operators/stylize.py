@@ -10,16 +10,17 @@ from bpy.props import BoolProperty, EnumProperty
 from ..core.camera import Camera
 from ..core.carrier import Paint
 from ..core.errors import SplatelierError, note
-from ..core.jobs.engine.tasks import painting
+from ..core.jobs.engine.tasks import painting, refining
 from ..core.splats import Splats
 from ..core.stylize.recipe import Recipe
 from ..core.stylize.settings import StylizeSettings
 from ..core.stylize.style_picture import read_style
 from ..scene import attributes
-from ..scene.carriers import FURTHER_VIEWS, carrier_fits, coat_views, set_carrier, set_paint, stored_views
+from ..scene.carriers import FURTHER_VIEWS, carrier_fits, coat_views, is_refined, set_carrier, set_paint, stored_views
 from ..scene.choice import active_object, chosen_styles, follow_active_object, show_pictures
 from ..scene.editing import subject_width
 from ..scene.engine_access import engine, engine_python
+from ..scene.file_info import origin_of
 from ..scene.layers import Styles, active_layer, add_layer, find_layer, record_recipe, refresh, settings_of, styles_of
 from ..scene.library import add_to_library
 from ..scene.live import drop_request
@@ -28,6 +29,7 @@ from ..scene.objects import SplatReference, add_splat, adopt, own_data, splats_t
 from ..scene.reactions import show_layer_settings
 from ..scene.settings import path_property, properties_of, settings_from
 from ..scene.styles import note_source, picture_of, style_image
+from ..scene.views import scene_views, seen_from_property, to_world
 from .base import Job, OnSplat, Pending, Steps, path_of
 
 Pictures = list[tuple[str, Any, float]]  # each one's name, pixels and weight
@@ -38,7 +40,28 @@ def layer_recipe(
     obj: bpy.types.Object, layer: Any, pictures: Pictures, settings: StylizeSettings, views: list[Camera] | None
 ) -> Recipe:
     mask, (_, pixels, weights) = mask_values(bpy.context, obj, layer), map(list, zip(*pictures, strict=True))
-    return Recipe(pixels, weights, settings, mask if mask is not None and mask.any() else None, views)
+    return Recipe(
+        pixels, weights, settings, mask if mask is not None and mask.any() else None, views, to_world=to_world(obj)
+    )
+
+
+def _source_of_views(obj: bpy.types.Object, operator: Any) -> str:
+    is_given = operator.properties.is_property_set("seen_from")
+    source = operator.seen_from if is_given else "FILE" if operator.views else obj.splatelier.refine.seen_from
+    if operator.views and source != "FILE":
+        raise SplatelierError(f"Pass a file of views or seen_from={source!r}, and not both")
+    return str(source)
+
+
+def chosen_views(obj: bpy.types.Object, operator: Any) -> Generator[Pending, Any, list[Camera]]:
+    """As the operator's `seen_from` and `views` say, or else the sidebar's."""
+    source, splats, path = _source_of_views(obj, operator), splats_to_paint(obj), ""
+    if source == "FILE":
+        if not (path := bpy.path.abspath(operator.views or obj.splatelier.refine.views)):
+            raise SplatelierError("Choose a file of views first")
+        splats = splats.with_origin(origin_of(obj))
+    named, settings = scene_views(bpy.context, obj, source), StylizeSettings(views=path)
+    return (yield from engine().submit(refining.choose_views, splats, settings, named, to_world(obj)))
 
 
 class NeedsEngine:
@@ -56,7 +79,8 @@ class Stylize(OnSplat, NeedsEngine, Job):
     __annotations__ = {
         "style": path_property("A picture file, or an image's name"),
         "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
-        **properties_of(StylizeSettings, without=StylizeSettings.OF_REFINE, options={"SKIP_SAVE"}),
+        **properties_of(StylizeSettings, without=("refine", "effort"), options={"SKIP_SAVE"}),
+        "seen_from": seen_from_property(options={"SKIP_SAVE"}),
     }
 
     def subject(self) -> Hashable:
@@ -70,7 +94,15 @@ class Stylize(OnSplat, NeedsEngine, Job):
         settings, pictures = settings_from(StylizeSettings, obj.splatelier.settings, self), self._styles()
         if not self.new_layer:
             drop_request(obj, layer)
-        obj, layer = yield from paint_layer(obj, layer, pictures, settings, coat_views(obj))
+        reference, key, views = SplatReference(obj), layer and layer.key, None
+        if any(is_refined(obj, one) for one in obj.splatelier.layers if one != layer):
+            views = coat_views(obj)  # a new coat would undo what has been refined
+        elif _source_of_views(obj, self) != "AUTOMATIC":
+            views = yield from chosen_views(obj, self)
+            obj = reference.unchanged()
+            if key and not (layer := find_layer(obj, key)):
+                raise SplatelierError(f"The layer of {obj.name} that was to be painted is gone")
+        obj, layer = yield from paint_layer(obj, layer, pictures, settings, views)
         if self.style and layer == active_layer(obj):  # the panel did not choose it, so it must catch up
             show_layer_settings(obj.splatelier, bpy.context)
         if is_file:
@@ -160,8 +192,8 @@ class ShowStage(OnSplat, Job):
             name="Stage",
             items=[
                 ("FILTER", "Filtered Points", "The splats' centres, with the floaters in pink"),
-                ("SAMPLES", "Samples", "The points that the network paints"),
-                ("GRAPH", "Graph", "A coarse level of the graph, with the stroke direction in orange"),
+                ("SAMPLES", "Samples", "The points that are painted"),
+                ("GRAPH", "Graph", "The patches, or a coarse level of the graph, with the stroke direction in orange"),
             ],
         )
     }
@@ -170,7 +202,7 @@ class ShowStage(OnSplat, Job):
         obj = bpy.context.active_object
         reference, settings = SplatReference(obj), settings_from(StylizeSettings, obj.splatelier.settings)
         drawing = yield from engine().submit(
-            painting.draw_stage, splats=splats_to_paint(obj), settings=settings, stage=self.stage
+            painting.draw_stage, splats_to_paint(obj), settings, self.stage, coat_views(obj), to_world(obj)
         )
         obj = reference.unchanged()
         shown = add_splat(bpy.context, drawing, f"{obj.name} {self.stage.title()}", obj.splatelier.up_axis)

@@ -50,7 +50,7 @@ class SPLATELIER_PT_paint(Sidebar, bpy.types.Panel):
             return layout.label(text="Import or select a splat", icon="INFO")
         _draw_library(layout.column(align=True), context.scene)
         column = layout.column(align=True)
-        column.prop(obj.splatelier.settings, "brush_size")
+        column.prop(obj.splatelier.settings, "brush_width" if obj.splatelier.settings.brush_width else "brush_size")
         column.prop(obj.splatelier.settings, "strokes")
         column.prop(obj.splatelier.settings, "detail")
         _draw_buttons(layout, context.scene, obj)
@@ -122,7 +122,7 @@ class SPLATELIER_PT_brush(SplatPanel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.form(), context.scene.splatelier
-        for name in ("stroke_angle", "sheen", "seed", "keep_colours"):
+        for name in ("brush_width", "stroke_angle", "sheen", "seed", "keep_colours"):
             layout.prop(context.active_object.splatelier.settings, name)
         column = layout.column(align=True)
         column.use_property_split = False

@@ -10,6 +10,7 @@ from ..core.camera import FROM_OPENGL, Camera
 from ..core.errors import SplatelierError
 from ..core.render.framing import framed
 from ..core.splats import Splats
+from ..core.stylize.placement import Placement
 from .file_info import origin_of
 
 _THUMBNAIL = 384
@@ -66,7 +67,7 @@ def viewport_camera(context: bpy.types.Context) -> Camera | None:
 def thumbnail_camera(context: bpy.types.Context, obj: bpy.types.Object, splats: Splats) -> Camera:
     """In the object's coordinates: the middle of the viewport if there is one, else a view of the whole subject."""
     if (camera := viewport_camera(context)) is None:
-        return framed(splats, 40, _THUMBNAIL, _THUMBNAIL)
+        return framed(splats, 40, _THUMBNAIL, _THUMBNAIL, np.array(Placement.of(splats, np.array(obj.matrix_world)).up))
     zoom, view = _THUMBNAIL / min(camera.width, camera.height), camera.view @ np.array(obj.matrix_world)
     cx, cy = (
         (centre - side / 2) * zoom + _THUMBNAIL / 2

@@ -9,6 +9,7 @@ from bpy.props import EnumProperty
 
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
+from ..core.support.arrays import Array
 from .cameras import object_camera, viewport_camera
 
 _SOURCES = [
@@ -22,7 +23,7 @@ _MAX_FRAMES = 120  # each costs an evaluation of the scene, and Refine keeps few
 
 
 def seen_from_property(**options: Any) -> Any:
-    description = "Strokes have a size on the screen, so Refine must know where the splat will be seen from"
+    description = "Strokes have a size on the screen, so Stylize and Refine follow where the splat will be seen from"
     return EnumProperty(name="Seen From", description=description, items=_SOURCES, **{"options": set(), **options})
 
 
@@ -32,12 +33,12 @@ def scene_views(context: bpy.types.Context, obj: bpy.types.Object, source: str) 
         return _animation(context, obj)
     if source == "CAMERAS":
         if not (cameras := [one for one in context.view_layer.objects if one and one.type == "CAMERA"]):
-            raise SplatelierError("The scene has no camera to refine for")
-        return [_local(object_camera(context, camera), context, obj) for camera in cameras]
+            raise SplatelierError("The scene has no camera to paint for")
+        return [_local(object_camera(context, camera), obj) for camera in cameras]
     if source == "VIEWPORT":
         if (view := viewport_camera(context)) is None:
-            raise SplatelierError("There is no viewport to refine for: choose other views")
-        return [_local(view, context, obj)]
+            raise SplatelierError("There is no viewport to paint for: choose other views")
+        return [_local(view, obj)]
     return None
 
 
@@ -45,17 +46,21 @@ def _animation(context: bpy.types.Context, obj: bpy.types.Object) -> list[Camera
     """The splat may move too, and markers may switch cameras."""
     scene, views = context.scene, []
     if scene.camera is None:
-        raise SplatelierError("The scene has no active camera to refine for")
+        raise SplatelierError("The scene has no active camera to paint for")
     now = scene.frame_current, scene.frame_subframe
     try:
         for frame in np.unique(np.linspace(scene.frame_start, scene.frame_end, _MAX_FRAMES).round()):
             scene.frame_set(int(frame))
-            views.append(_local(object_camera(context, scene.camera), context, obj))
+            views.append(_local(object_camera(context, scene.camera), obj))
     finally:
         scene.frame_set(now[0], subframe=now[1])
     return views
 
 
-def _local(camera: Camera, context: bpy.types.Context, obj: bpy.types.Object) -> Camera:
-    matrix = obj.evaluated_get(context.evaluated_depsgraph_get()).matrix_world
-    return replace(camera, view=camera.view @ np.array(matrix))
+def to_world(obj: bpy.types.Object) -> Array:
+    """As the object stands now, even if a script has only just turned it."""
+    return np.array(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).matrix_world)
+
+
+def _local(camera: Camera, obj: bpy.types.Object) -> Camera:
+    return replace(camera, view=camera.view @ to_world(obj))

@@ -18,7 +18,10 @@ from ..normals import smallest_eigenvector
 
 # Lengths are in the subject's size, and all are heuristic. A pair is where something begins, and where it is whole.
 _VOXELS = (1 / 128, 1 / 64, 1 / 32, 1 / 16)
-_MAX_VOXEL = (16.0, 8.0)  # in the radius of a splat's neighbourhood: a small, dense thing is no fuzz of the wall behind it
+_MAX_VOXEL = (
+    16.0,
+    8.0,
+)  # in the radius of a splat's neighbourhood: a small, dense thing is no fuzz of the wall behind it
 _FLATNESS = (0.55, 0.35)  # the slab's thickness over its width
 _SPLATS = (6.0, 12.0)  # that it holds, in effect
 _THICKNESS = (0.0007, 0.0014)  # its standard deviation: about a cell of the coat

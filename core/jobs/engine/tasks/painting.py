@@ -1,4 +1,4 @@
-"""Painting. The engine keeps one easel, so that a further style costs only the decoder."""
+"""Painting. The engine keeps one easel, so that a further style is quick."""
 
 from functools import cache
 from typing import TYPE_CHECKING, TypedDict
@@ -34,21 +34,27 @@ def paint(progress: Progress, splats: Splats, recipe: Recipe, known_carrier: str
     return Painted(paint=made, key=carrier.key, carrier=None if known_carrier == carrier.key else carrier)
 
 
-def try_styles(
-    progress: Progress, splats: Splats, pictures: list[Array], settings: StylizeSettings, camera: Camera
-) -> list[Array]:
-    """An RGBA thumbnail for each picture."""
+def try_styles(progress: Progress, splats: Splats, recipes: list[Recipe], camera: Camera) -> list[Array]:
+    """An RGBA thumbnail for each."""
     from ....render.renderer import render
-    from ....stylize.pipeline import stylize
 
-    views = []
-    for index, picture in enumerate(pictures):
-        step = part(progress, index / len(pictures), (index + 1) / len(pictures))
-        views.append(to_bytes(render(stylize(splats, picture, settings, step, easel=easel()), camera).straight()))
-    return views
+    thumbnails = []
+    for index, recipe in enumerate(recipes):
+        carrier, made = easel().paint(splats, recipe, part(progress, index / len(recipes), (index + 1) / len(recipes)))
+        thumbnails.append(to_bytes(render(carrier.painted(splats, made, recipe.settings.sheen), camera).straight()))
+    return thumbnails
 
 
-def draw_stage(progress: Progress, splats: Splats, settings: StylizeSettings, stage: str) -> Splats:
+def draw_stage(
+    progress: Progress,
+    splats: Splats,
+    settings: StylizeSettings,
+    stage: str,
+    views: list[Camera] | None,
+    to_world: Array,
+) -> Splats:
     from ....stylize import stages
 
-    return stages.draw_stage(stage, splats, easel().surface(splats, settings, progress), settings.stroke_angle)
+    return stages.draw_stage(
+        stage, splats, easel().surface(splats, settings, progress, views, to_world), settings.stroke_angle
+    )

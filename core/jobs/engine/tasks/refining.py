@@ -8,6 +8,7 @@ from ....carrier import Carrier, Paint
 from ....splats import Splats
 from ....stylize.recipe import Recipe
 from ....stylize.settings import StylizeSettings
+from ....support.arrays import Array
 from ....support.progress import Progress
 from .painting import easel
 
@@ -23,13 +24,15 @@ class SoFar(TypedDict):
 
 
 def choose_views(
-    progress: Progress, splats: Splats, settings: StylizeSettings, named: list[Camera] | None
+    progress: Progress, splats: Splats, settings: StylizeSettings, named: list[Camera] | None, to_world: Array
 ) -> list[Camera]:
     """From the `named` cameras, else as the settings say."""
     from ....stylize.views.named import usable_views
 
     return (
-        usable_views(named, splats) if named else easel().views(splats, replace(settings, refine=True), progress) or []
+        usable_views(named, splats)
+        if named
+        else easel().views(splats, replace(settings, refine=True), progress, to_world) or []
     )
 
 
