@@ -18,10 +18,10 @@ from ...support.arrays import Array, floats, unit
 from .local_geometry import LocalGeometry
 from .surfels import Surfels, extract_surfels
 
-# A disc's standard deviations, in cells. One to a cell, Gaussians this wide sum to a constant within 0.3%; wider
+# A disc's standard deviations, in cells. One to a cell, Gaussians this wide sum to a constant within 0.4%; wider
 # ones blur the strokes. The thickness is heuristic: thinner discs open gaps when they are seen edge on.
-_WIDTH, _THICKNESS = 0.62, 0.3
-_OPACITY_GAIN = 1.3  # heuristic: more closes the gaps between discs, and hardens soft outlines
+_WIDTH, _THICKNESS = 0.6, 0.3
+_OPACITY_GAIN = 1.8  # heuristic: more closes the gaps between discs, and hardens soft outlines
 # Where the wide splats' opacity is under the first, no disc is made; under the second, only if the budget allows.
 # Heuristic: lower ones keep more of a scan's halo, and spend the budget on it.
 _MIN_OPACITY, _NEEDED_OPACITY = 0.1, 0.2

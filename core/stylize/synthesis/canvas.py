@@ -20,14 +20,15 @@ from .pyramid import voxel_pixels
 from .subject import BANDS, Subject
 from .synthesis import Guide, synthesize
 
-_HARDNESS, _BOLD = 1.0, 1.5  # of the last vote; see `vote`
-_GAIN = 1.3  # of the subject's detail, in the style's contrast for each of the scan's
-_SALIENT, _PLAIN = (1.0, 1.0, 1.0), (0.3, 0.7, 0.7)  # the share of each band that is put back, on edges and off them
-_YIELD = (0.8, 0.8, 0.8)  # the share of the marks' own band that makes way on edges
-_TONE = 0.3  # the share of the error in the coarsest tones that is mended
-_HUE_YIELD = 0.5
-_RELIEF, _PLAIN_RELIEF, _MAX_RELIEF = 0.7, 0.5, 1.5  # what is finer than the nodes: narrow splats' own light and dark
-_EQUALIZE = 0.3  # the share of the way to the style's histogram of luma
+_HARDNESS, _BOLD = 0.8, 1.0  # of the last vote; see `vote`
+_GAIN = 1.15  # of the subject's detail, in the style's contrast for each of the scan's
+_SALIENT, _PLAIN = (1.5, 1.0, 0.9), (0.0, 0.3, 0.5)  # the share of each band that is put back, on edges and off them
+_YIELD = (0.7, 1.0, 0.8)  # the share of the marks' own band that makes way on edges
+_TONE = 0.8  # the share of the error in the coarsest tones that is mended
+_INK = 1.2
+_HUE_YIELD = 0.35
+_RELIEF, _PLAIN_RELIEF, _MAX_RELIEF = 1.1, 0.4, 1.5  # what is finer than the nodes: narrow splats' own light and dark
+_EQUALIZE = 0.45  # the share of the way to the style's histogram of luma
 _FINEST = min(PATCH_LEVELS)
 
 
@@ -59,7 +60,7 @@ class PatchCanvas:
             return self._in_own_colours(marks[:, LUMA], boldness)
         giving_way = min(detail, 1) * min(2 - boldness, 1)
         palette.without_ramp(marks, min(boldness, 1) * (1 - _HUE_YIELD * giving_way * self._subject.salience[0]))
-        luma = self._with_subject(marks[:, LUMA], guide, gain, detail, min(boldness, 1), giving_way)
+        luma = self._with_subject(marks[:, LUMA], guide, gain, detail, min(boldness, 1), giving_way, exemplar.ink)
         marks[:, LUMA] = _equalized(luma, guide.weights[0], palette.colours[:, LUMA])
         colours = surface.transfer @ marks[:, :3]
         colours[:, LUMA] += _RELIEF * gain * detail * self._relief
@@ -104,7 +105,7 @@ class PatchCanvas:
         return marks
 
     def _with_subject(
-        self, marks: Array, guide: Guide, gain: float, detail: float, strength: float, giving_way: float
+        self, marks: Array, guide: Guide, gain: float, detail: float, strength: float, giving_way: float, ink: float
     ) -> Array:
         """The marks' luma with the subject's, band by band: on an edge the marks make way, and elsewhere both add up."""
         pyramid, subject, own = self._pyramid, self._subject, self._pyramid.pooled(marks)
@@ -114,6 +115,7 @@ class PatchCanvas:
             salience = subject.salience[level]
             band = guide.lumas[level] - pyramid.up(guide.lumas[level + 1], level) if level else gain * subject.bands[0]
             kept = detail * (_PLAIN[level] + (_SALIENT[level] - _PLAIN[level]) * salience)
+            band = band - min(max(_INK * ink, 0), 0.7) * np.abs(band) * (level < 2)
             coarser, coarser_marks = pyramid.up(np.column_stack([luma, own[level + 1]]), level).T
             left = strength * (1 - _YIELD[level] * giving_way * salience)
             luma = coarser + left * (own[level] - coarser_marks) + (1 + strength * (kept - 1)) * band

@@ -19,9 +19,10 @@ LUMA, ENERGY = 0, 3
 _BLOCK = voxel_pixels(max(PATCH_LEVELS))
 # These are heuristic.
 _ENERGY_WEIGHT = 2.0  # against luma, in its standard deviations
-_SHARPENING = 1.2  # an unsharp mask against the blur of the discs
+_SHARPENING = 1.8  # an unsharp mask against the blur of the discs
+_BUSY = 1.0  # the power of its energy by which a part is wanted: marks tell more of a style than its empty sky does
 _MARGIN = 0.02  # of the short side: frames and the edges of the paper
-_INSCRIPTION_BAND, _INSCRIPTION_ENERGY = 0.24, 2.6  # see `_inscriptions`
+_INSCRIPTION_BAND, _INSCRIPTION_ENERGY = 0.3, 1.9  # see `_inscriptions`
 
 
 class Sheet(NamedTuple):
@@ -42,6 +43,7 @@ class Exemplar:
         self.scale, self.magnification = block / _BLOCK, zoom * _BLOCK / block
         parts = [_Part(picture, round(side * self.scale), angle, block) for picture, _ in used]
         self.palette = Palette([part.colours for part in parts], [weight for _, weight in used])
+        self.ink = float(np.average([part.ink for part in parts], weights=[weight for _, weight in used]))
         unit = floats([1, 1, 1, _ENERGY_WEIGHT * self.palette.contrast])
         self.finest = _side_by_side([part.texels for part in parts]) * unit
         coarse, usable = (
@@ -50,13 +52,15 @@ class Exemplar:
         owners = np.repeat(np.arange(len(parts)), [part.usable.shape[1] for part in parts])
         self.sheets, coarse = dict[int, Sheet](), coarse * unit
         for level in sorted(PATCH_LEVELS):
-            shares = floats(minimum_filter(usable, SIDE - 2, mode="constant") > 0.5)
+            if self.sheets:
+                coarse, usable, owners = _pooled(coarse, 2), _pooled(usable, 2), owners[::2]
+            busy = uniform_filter(coarse[..., ENERGY], SIDE) ** _BUSY
+            shares = floats(busy * (minimum_filter(usable, SIDE - 2, mode="constant") > 0.5))
             for index, (_, weight) in enumerate(used):
                 own = shares[:, owners == index]
                 own = own if own.any() else np.ones_like(own)  # a thin or ragged picture has no whole patch
                 shares[:, owners == index] = own * weight / own.sum()
             self.sheets[level] = Sheet(floats(coarse), shares)
-            coarse, usable, owners = _pooled(coarse, 2), _pooled(usable, 2), owners[::2]
 
 
 class _Part:
@@ -65,7 +69,7 @@ class _Part:
     def __init__(self, picture: Array, side: int, angle: float, block: int) -> None:
         sized, pool = at_size(picture, side), block // 2
         faces = [_Face(turned(face, angle), block) for face in ((sized, sized[:, ::-1]) if angle else (sized,))]
-        self.colours = faces[0].colours
+        self.colours, self.ink = faces[0].colours, faces[0].ink
 
         def both(arrays: list[Array]) -> Array:
             return np.hstack(arrays if angle else [arrays[0], arrays[0][:, ::-1]])
@@ -84,7 +88,8 @@ class _Face:
         colours[alpha < 0.5 * alpha.max()] = self.colours.mean(axis=0)  # so that its outline is no stroke
         luma = colours[..., LUMA].copy()
         soft = uniform_filter(luma, 3)
-        edges = np.abs((luma + 2 * soft) / 3 - uniform_filter(uniform_filter(soft, step + 1), step + 1))
+        edges = np.abs(fine := (luma + 2 * soft) / 3 - uniform_filter(uniform_filter(soft, step + 1), step + 1))
+        self.ink = -float((fine * edges).sum() / ((edges * edges).sum() + 1e-9))  # 1 for dark lines, -1 for light ones
         self.texels = np.dstack([colours, np.sqrt(edges / (edges.mean() + 1e-6) + 0.1)])
         self.sharpened = self.texels.copy()
         self.sharpened[..., LUMA] += _SHARPENING * (luma - soft)

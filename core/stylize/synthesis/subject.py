@@ -12,9 +12,13 @@ from .pyramid import LEVELS, Pyramid
 
 BANDS = 3  # the levels whose detail is put back. Each band is what its level has and the next lacks
 _LEAST_CONTRAST = 0.11  # a flatter scan counts as this, so that faint stains stay faint
-_EDGE = 0.2  # a band whose root mean square is this much is half salient
-_BUSY, _BUSY_IN_FUZZ = 0.1, 1.0  # how far an edge must also stand out from the texture around it
-_MAX_TEXTURE = 0.26  # in fuzz, a soft limit on a band's root mean square: grass would stay a photograph
+_EDGE = 0.09  # a band whose root mean square is this much is half salient
+_BUSY, _BUSY_IN_FUZZ = 0.04, 0.6  # how far an edge must also stand out from the texture around it
+_MAX_TEXTURE = 0.3  # in fuzz, a soft limit on a band's root mean square: grass would stay a photograph
+_ALL = 0.2
+_STEEP = 2.0
+_SPREAD = 0.85
+_FLOOR = 0.2
 _MAX_SLOPE = 3.0  # of the tone curve
 _TONES = 128
 
@@ -38,7 +42,8 @@ class Subject:
             gain = 1 / np.sqrt(1 + busy / _MAX_TEXTURE**2)
             self.edges.append(gain * np.sqrt(energy))  # on the next coarser level
             self.bands.append(band * pyramid.up(gain, level))
-            self.salience.append(pyramid.up(energy / (energy + _EDGE**2 + 4 * busy), level))
+            odds = pyramid.up(energy / (_EDGE**2 + _ALL * np.average(energy, weights=pyramid.levels[level + 1].weights) + 4 * busy), level) ** _STEEP
+            self.salience.append(floats(odds / (1 + odds)))
         self.activity = pyramid.smooth(self.edges[0], 1, 3)
 
     def tones(self, weights: Array, style_lumas: Array) -> tuple[Array, Array]:
@@ -47,10 +52,11 @@ class Subject:
         It matches their histograms, but detailed parts count more and its slope is limited: else a plain floor would
         take all the tones, and what stands on it would be black.
         """
-        weights = weights * (0.3 + np.minimum(self.activity / (np.average(self.activity, weights=weights) + 1e-9), 3))
+        weights = weights * (_FLOOR + np.minimum(self.activity / (np.average(self.activity, weights=weights) + 1e-9), 3))
         counts = np.histogram(self.colours[1][:, 0].clip(0, 1), _TONES, (0, 1), weights=weights.astype(float))[0]
         counts = gaussian_filter1d(counts / counts.sum(), _TONES / 32)
         matched = np.quantile(style_lumas, 0.01 + 0.98 * np.append(0, counts.cumsum()))
+        matched = style_lumas.mean() + _SPREAD * (matched - style_lumas.mean())
         curve = np.append(0, np.minimum(np.diff(matched), _MAX_SLOPE / _TONES).cumsum())
         curve += np.average((matched - curve)[1:], weights=counts)
         return np.linspace(0, 1, _TONES + 1), floats(curve.clip(matched[0], matched[-1]))
