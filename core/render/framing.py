@@ -15,8 +15,9 @@ from .outputs import is_video
 
 _ELEVATION = math.radians(20)  # enough to show the ground, as a person standing by would see it
 _MARGIN = 1.12  # the subject's points are centres, and their splats reach beyond them
-# Both heuristic: times the size of the small splats, and the ratio of two radii between which next to nothing lies.
-_COARSE, _GAP = 6, 3
+# Both heuristic: how many times fewer splats a background has in a cell than the subject, and the ratio of two radii
+# between which next to nothing lies.
+_SPARSE, _GAP = 15, 3
 
 
 def subject_points(splats: Splats) -> Array:
@@ -27,27 +28,32 @@ def subject_points(splats: Splats) -> Array:
         return np.array([[-1.0] * 3, [1.0] * 3])
     is_solid = opacities >= 0.3 * np.median(opacities)  # faint splats are haze
     points, sizes = points[is_solid], np.abs(splats.scales[step][is_solid]).max(axis=1)
-    # A scan's splats are small where its cameras looked. Ground and sky, however near, are made of far larger ones.
-    small = _densest_cluster(points[sizes <= _COARSE * np.quantile(sizes, 0.2)])
-    # A subject ends within twice the radius that holds 85% of it; 0.1% are strays.
-    distances = lengths(small - np.median(small, axis=0))
-    low, high = np.quantile(
-        small[distances <= 2 * np.quantile(distances, 0.85)], [0.001, 0.999], axis=0, method="nearest"
-    )
+    whole, dense = _bounds(points), _bounds(_dense_cluster(points))
+    low, high = whole if np.ptp(whole, axis=0).max() < 1.5 * np.ptp(dense, axis=0).max() else dense  # a plinth belongs
     inside = ((points >= low) & (points <= high)).all(axis=1)
     pad = 2 * float(np.median(sizes[inside])) or 1e-6
     return np.concatenate([points[inside] - pad, points[inside] + pad])
 
 
-def _densest_cluster(points: Array) -> Array:
-    """From the place that has a quarter of the points nearest, out to the first wide gap."""
+def _bounds(points: Array) -> Array:
+    """Two corners. A thing ends within twice the radius that holds 85% of it, and 0.1% of its splats are strays."""
+    distances = lengths(points - np.median(points, axis=0))
+    return np.quantile(points[distances <= 2 * np.quantile(distances, 0.85)], [0.001, 0.999], axis=0, method="nearest")
+
+
+def _dense_cluster(points: Array) -> Array:
+    """A scan is dense where its cameras looked: ground and sky are far sparser, and other objects lie beyond a gap."""
     some = points[:: 1 + len(points) // 1000]
     tried = some[:: 1 + len(some) // 64]
-    centre = tried[np.quantile(lengths(some - tried[:, None]), 0.25, axis=1).argmin()]
-    distances = np.sort(own := lengths(points - centre))
-    within = np.arange(len(points) // 4, len(points))
+    radii = np.quantile(lengths(some - tried[:, None]), 0.25, axis=1)  # of the balls that hold a quarter
+    offsets = points - tried[radii.argmin()]
+    cells = (offsets / (radii.min() or 1) + 512.5).clip(0, 1023).astype(int) @ (1, 1 << 10, 1 << 20)
+    _, inverse, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    is_dense = counts[inverse] >= np.quantile(counts[inverse], 0.8) / _SPARSE
+    distances = np.sort(own := lengths(offsets[is_dense]))
+    within = np.arange(len(own) // 4, len(own))
     farther = distances.searchsorted(_GAP * distances[within], "right")
-    return points[own <= _GAP * distances[within[(farther <= 1.05 * (within + 1)).argmax()]]]
+    return points[is_dense][own <= _GAP * distances[within[(farther <= 1.05 * (within + 1)).argmax()]]]
 
 
 def centre_of(points: Array) -> Array:

@@ -34,7 +34,7 @@ from .transfer import sampling_matrix
 _SURFELS_PER_DISC = 1.15  # not every surfel needs a disc, so there may be this many more than the budget
 _OVERSHOOT = 1.1  # a fit aims at a load of 0.95, which is 1.09 surfels for each that it was asked for
 _CRISP_SPACING = 1 / 640  # of the subject: finer cells would be smaller than the pixels of a screen that it fills
-_BACKGROUND, _BACKGROUND_IN_BUDGET = 0.4, 0.1  # its surfels for each of the subject's, and where they cost it discs
+_BACKGROUND, _BACKGROUND_IN_BUDGET = 1.0, 0.1  # its surfels for each of the subject's, and where they cost it discs
 _MAX_PICTURE = 0.8  # the picture's short side at Brush Size 1, over the subject's size
 _SMALL_BUDGET_WIDE = 1.5  # in cells. Coarse discs hide the relief, so they replace only what is far coarser still
 _FLOATER_WEIGHT = np.float32(1e-6)  # next to nothing, but a mask that holds only floaters still has statistics

@@ -22,9 +22,10 @@ _OWN_WEIGHT = 4.0  # how many neighbours a splat's own shape counts for. Heurist
 # Cells double where a neighbourhood's radius spans more of them than this. Heuristic: with more, sparse parts get
 # finer strokes, at the cost of the subject's share of the budget.
 _CELLS_PER_NEIGHBOURHOOD = 40
+_CELLS_PER_WIDTH = 24  # and where a splat of the ground or the sky does, or it would count as haze
 _CELLS_IN_OUTSKIRTS = 8  # the same, where cells may also grow in step with the distance
 # In the subject's size, and heuristic: the background begins so far outside its box, and cells double so much farther.
-_MARGIN, _DOUBLING = 0.05, 0.2
+_MARGIN, _DOUBLING = 0.05, 0.3
 _SPARSE = 4  # times the subject's usual neighbourhood: the ground under it, which must not cost it any discs
 _FARTHEST_CELL = 8000  # from the centre: beyond it too they double, so that no grid outgrows the memory
 _FARTHEST = 1e6  # subject sizes: a clamp on means and scales that keeps their squares within float32
@@ -66,8 +67,9 @@ class LocalGeometry:
         )
         sparseness = self.radii / np.float32(np.quantile(self.radii[own], 0.7) + 1e-30)
         self.is_subject = ~self.is_background & (sparseness < _SPARSE)
-        self._remoteness = np.minimum(outside / np.float32(_DOUBLING), sparseness)
+        self._remoteness = np.minimum(outside / np.float32(_DOUBLING), sparseness / 2)
         self._min_cell = np.maximum(self.radii / _CELLS_PER_NEIGHBOURHOOD, lengths(means) / _FARTHEST_CELL)
+        np.maximum(self._min_cell, self.widths / _CELLS_PER_WIDTH, out=self._min_cell, where=~self.is_subject)
         distances = lengths(means - np.median(means[own], axis=0))
         self._relative_distance = distances / max(3 * float(np.median(distances[own])), 1e-9)  # over 1 in the outskirts
 

@@ -22,7 +22,7 @@ from .synthesis import Guide, synthesize
 
 _HARDNESS, _BOLD = 0.8, 1.0  # of the last vote; see `vote`
 _GAIN = 1.15  # of the subject's detail, in the style's contrast for each of the scan's
-_SALIENT, _PLAIN = (1.5, 1.0, 0.9), (0.0, 0.3, 0.5)  # the share of each band that is put back, on edges and off them
+_SALIENT, _PLAIN = (1.5, 1.0, 0.9), (0.05, 0.6, 0.7)  # the share of each band that is put back, on edges and off them
 _YIELD = (0.7, 1.0, 0.8)  # the share of the marks' own band that makes way on edges
 _TONE = 0.8  # the share of the error in the coarsest tones that is mended
 _INK = 1.2

@@ -21,6 +21,7 @@ _BLOCK = voxel_pixels(max(PATCH_LEVELS))
 _ENERGY_WEIGHT = 2.0  # against luma, in its standard deviations
 _SHARPENING = 1.8  # an unsharp mask against the blur of the discs
 _BUSY = 1.0  # the power of its energy by which a part is wanted: marks tell more of a style than its empty sky does
+_VIVID = 1.0
 _MARGIN = 0.02  # of the short side: frames and the edges of the paper
 _INSCRIPTION_BAND, _INSCRIPTION_ENERGY = 0.3, 1.9  # see `_inscriptions`
 
@@ -55,6 +56,9 @@ class Exemplar:
             if self.sheets:
                 coarse, usable, owners = _pooled(coarse, 2), _pooled(usable, 2), owners[::2]
             busy = uniform_filter(coarse[..., ENERGY], SIDE) ** _BUSY
+            hues = coarse[..., 1:3] - self.palette.chroma_at(coarse[..., LUMA].ravel()).reshape(*usable.shape, 2)
+            vivid = uniform_filter(np.sqrt(np.square(hues).sum(axis=2)), SIDE)
+            busy *= 1 + _VIVID * vivid / (vivid.mean() + 0.01)
             shares = floats(busy * (minimum_filter(usable, SIDE - 2, mode="constant") > 0.5))
             for index, (_, weight) in enumerate(used):
                 own = shares[:, owners == index]

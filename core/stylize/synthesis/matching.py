@@ -27,14 +27,14 @@ def search(
     prices: Array,
     places: Array,
     tries: int,
-    coherence: float,
+    coherence: Array,
     seed: int,
 ) -> Array:
     """Better places, for nodes that want the values (nodes, 4). Patches pay `prices` (height, width) on top.
 
-    The cost of continuing a neighbour is multiplied by `coherence`, so that large pieces stay whole.
+    The cost of continuing a neighbour is multiplied by the patch's `coherence`, so that large pieces stay whole.
     """
-    found, rules = places.copy(), (tries, np.float32(coherence), seed)
+    found, rules = places.copy(), (tries, coherence, seed)
     parallel_for(_search, len(places), patches, wanted, texels, prices, places, *rules, found, block=_BLOCK)
     return found
 
@@ -65,7 +65,7 @@ def _search(
     prices: Array,
     places: Array,
     tries: int,
-    coherence: float,
+    coherence: Array,
     seed: int,
     found: Array,
 ) -> None:
@@ -97,7 +97,7 @@ def _search(
                 reach = 2 ** (3 - 0.6 * (attempt - tries))
                 x, y = np.rint(found[i, 0] + (2 * a - 1) * reach), np.rint(found[i, 1] + (2 * b - 1) * reach)
             if half <= x <= width - half and half <= y <= height - half:
-                column, row, factor = int(x + 0.5), int(y + 0.5), coherence if attempt < 0 else np.float32(1)
+                column, row, factor = int(x + 0.5), int(y + 0.5), coherence[i] if attempt < 0 else np.float32(1)
                 price = prices[row, column]
                 if factor * price < least:
                     cost = factor * (price + _distance(texels, width, column - half, row - half, query, weights))

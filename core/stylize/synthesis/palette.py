@@ -11,7 +11,7 @@ FROM_RGB = floats([[0.3, 0.55, 0.15], [0.52, 0, -0.52], [-0.3, 0.6, -0.3]]).T  #
 TO_RGB = floats(np.linalg.inv(FROM_RGB))
 _SAMPLES, _TONES, _CUBE = 12_000, 32, 24
 # Both heuristic: the reach of a mean shift, in steps of the cube, and the share of it that is taken.
-_BANDWIDTH, _PULL = 1.1, 0.6
+_BANDWIDTH, _PULL = 1.1, 0.5
 
 
 class Palette:

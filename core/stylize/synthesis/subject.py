@@ -13,13 +13,15 @@ from .pyramid import LEVELS, Pyramid
 BANDS = 3  # the levels whose detail is put back. Each band is what its level has and the next lacks
 _LEAST_CONTRAST = 0.11  # a flatter scan counts as this, so that faint stains stay faint
 _EDGE = 0.09  # a band whose root mean square is this much is half salient
-_BUSY, _BUSY_IN_FUZZ = 0.04, 0.6  # how far an edge must also stand out from the texture around it
+_BUSY, _BUSY_IN_FUZZ = 0.03, 0.25  # how far an edge must also stand out from the texture around it
 _MAX_TEXTURE = 0.3  # in fuzz, a soft limit on a band's root mean square: grass would stay a photograph
-_ALL = 0.2
+_ALL = 0.1
 _STEEP = 2.0
 _SPREAD = 0.85
 _FLOOR = 0.2
 _MAX_SLOPE = 3.0  # of the tone curve
+_TEMPER = 0.5
+_MAX_EDGE = (1.5, 0.6, 0.5)
 _TONES = 128
 
 
@@ -39,7 +41,7 @@ class Subject:
             energy = pyramid.down(band * band, level)
             texture = np.exp(pyramid.smooth(np.log(energy + 1e-4), level + 1, LEVELS - 2))  # lone edges hardly raise it
             busy = (_BUSY + _BUSY_IN_FUZZ * fuzziness[level + 1] ** 2) * texture
-            gain = 1 / np.sqrt(1 + busy / _MAX_TEXTURE**2)
+            gain = 1 / np.sqrt(1 + busy / _MAX_TEXTURE**2 + energy / _MAX_EDGE[level] ** 2)
             self.edges.append(gain * np.sqrt(energy))  # on the next coarser level
             self.bands.append(band * pyramid.up(gain, level))
             odds = pyramid.up(energy / (_EDGE**2 + _ALL * np.average(energy, weights=pyramid.levels[level + 1].weights) + 4 * busy), level) ** _STEEP
@@ -54,7 +56,8 @@ class Subject:
         """
         weights = weights * (_FLOOR + np.minimum(self.activity / (np.average(self.activity, weights=weights) + 1e-9), 3))
         counts = np.histogram(self.colours[1][:, 0].clip(0, 1), _TONES, (0, 1), weights=weights.astype(float))[0]
-        counts = gaussian_filter1d(counts / counts.sum(), _TONES / 32)
+        counts = gaussian_filter1d(counts, _TONES / 32) ** _TEMPER
+        counts /= counts.sum()
         matched = np.quantile(style_lumas, 0.01 + 0.98 * np.append(0, counts.cumsum()))
         matched = style_lumas.mean() + _SPREAD * (matched - style_lumas.mean())
         curve = np.append(0, np.minimum(np.diff(matched), _MAX_SLOPE / _TONES).cumsum())

@@ -19,8 +19,8 @@ from .patches import PATCH_LEVELS, SIDE, Frames, Patches, on_patches
 from .pyramid import Pyramid
 from .subject import Subject
 
-_ROUNDS, _TRIES = {2: 8, 1: 3}, {2: 64, 1: 12}  # on each level
-_COHERENCE = 0.8
+_ROUNDS, _TRIES = {2: 12, 1: 3}, {2: 64, 1: 12}  # on each level
+_COHERENCE = {2: (0.45, 0.7), 1: (0.15, 0.8)}  # off edges and on them
 _SOFTNESS = 0.15  # of the votes between rounds
 _CONTRAST = 1.2  # the nodes ask for more than they have, since votes average it away
 _TONE, _EDGES, _LINES, _HUE, _CALM = 1.0, 0.6, 0.5, 0.2, 0.25  # how hard the subject pulls on each
@@ -48,6 +48,8 @@ def synthesize(
             places, prices = np.full((len(demand), 2), SIDE / 2, np.float32), np.zeros_like(sheet.shares)
         else:
             places, prices = _handed_down(laid[level + 1].frames, places, patches, sheet), _doubled(prices)
+        salience = pyramid.down(guide.subject.salience[level], level)[patches.nodes]
+        coherence = floats(np.interp(salience, (0.3, 0.9), _COHERENCE[level]))
         for index in range(_ROUNDS[level]):
             check()
             if is_first and index == 0:
@@ -61,7 +63,7 @@ def synthesize(
             )
             own_seed = 64 * seed + 16 * level + index
             places = search(
-                patches, wishes.of(values), sheet.texels, costs, places, _TRIES[level], _COHERENCE, own_seed
+                patches, wishes.of(values), sheet.texels, costs, places, _TRIES[level], coherence, own_seed
             )
             prices = (prices + _PRICE_STEP * _overuse(places, demand, sheet, level)).clip(-_MAX_PRICE / 3, _MAX_PRICE)
     return places
