@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 MAX_AUTOMATIC_DISCS = 1_500_000  # with as many nodes, 1.7 GB by the figures in memory.py
-_CRISP = 550_000  # on an object that fills a screen, cells of under two pixels
+_CRISP = 700_000  # on an object that fills a screen, cells of under two pixels
 
 
 class Budget(NamedTuple):
@@ -18,7 +18,7 @@ def sparing_nodes(splats: int) -> int:
 
 def automatic_nodes(splats: int) -> int:
     """For the subject. The coat's discs lie on the same surfels."""
-    return max(sparing_nodes(splats), min(5 * splats, _CRISP))
+    return max(sparing_nodes(splats), min(6 * splats, _CRISP))
 
 
 def automatic_discs(splats: int, has_views: bool) -> int:

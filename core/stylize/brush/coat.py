@@ -29,7 +29,7 @@ _STEPS_PER_OCTAVE = 24  # spacings come from a fixed scale, so that rounding err
 _COARSEST, _FINEST = 0, -14 * _STEPS_PER_OCTAVE  # from one cell across the subject to 16,384
 _FIRST_STEP = -7 * _STEPS_PER_OCTAVE
 # A coat must make a surface so many times finer, or its splats be wider than this share of the subject. A painted
-# splat's next coat could be 2.2 times finer.
+# splat's next coat could be 2.5 times finer.
 _WORTHWHILE, _FINE_WIDTH = 3, 1 / 100
 CELL_PIXELS = 1.9  # in a view. Heuristic: smaller cells hold finer lines, and make every step of Refine dearer
 _FINER_OCTAVES = 3  # below the median cell, at most: what grazes a camera must not take the whole budget

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter, minimum_filter, uniform_filter
 
-from ...support.arrays import Array, floats
+from ...support.arrays import Array, floats, lengths
 from ..style_picture import at_size, turned
 from .palette import FROM_RGB, Palette
 from .patches import PATCH_LEVELS, SIDE
@@ -20,10 +20,8 @@ _BLOCK = voxel_pixels(max(PATCH_LEVELS))
 # These are heuristic.
 _ENERGY_WEIGHT = 2.0  # against luma, in its standard deviations
 _SHARPENING = 1.8  # an unsharp mask against the blur of the discs
-_BUSY = 1.0  # the power of its energy by which a part is wanted: marks tell more of a style than its empty sky does
-_VIVID = 1.0
 _MARGIN = 0.02  # of the short side: frames and the edges of the paper
-_INSCRIPTION_BAND, _INSCRIPTION_ENERGY = 0.3, 1.9  # see `_inscriptions`
+_BORDER, _LONE_NEAR_BORDER, _LONE = 0.3, 1.8, 2.2  # see `_emblems`
 
 
 class Sheet(NamedTuple):
@@ -42,7 +40,8 @@ class Exemplar:
         sharpest = max(min(picture.shape[:2]) for picture, _ in used) / side
         block = round(_BLOCK * max(1, min(zoom, sharpest)) / 2) * 2
         self.scale, self.magnification = block / _BLOCK, zoom * _BLOCK / block
-        parts = [_Part(picture, round(side * self.scale), angle, block) for picture, _ in used]
+        sharpening = _SHARPENING / max(self.magnification, 1) ** 2
+        parts = [_Part(picture, round(side * self.scale), angle, block, sharpening) for picture, _ in used]
         self.palette = Palette([part.colours for part in parts], [weight for _, weight in used])
         self.ink = float(np.average([part.ink for part in parts], weights=[weight for _, weight in used]))
         unit = floats([1, 1, 1, _ENERGY_WEIGHT * self.palette.contrast])
@@ -55,24 +54,26 @@ class Exemplar:
         for level in sorted(PATCH_LEVELS):
             if self.sheets:
                 coarse, usable, owners = _pooled(coarse, 2), _pooled(usable, 2), owners[::2]
-            busy = uniform_filter(coarse[..., ENERGY], SIDE) ** _BUSY
-            hues = coarse[..., 1:3] - self.palette.chroma_at(coarse[..., LUMA].ravel()).reshape(*usable.shape, 2)
-            vivid = uniform_filter(np.sqrt(np.square(hues).sum(axis=2)), SIDE)
-            busy *= 1 + _VIVID * vivid / (vivid.mean() + 0.01)
-            shares = floats(busy * (minimum_filter(usable, SIDE - 2, mode="constant") > 0.5))
+            shares = floats(self._appeal(coarse) * (minimum_filter(usable, SIDE - 2, mode="constant") > 0.5))
             for index, (_, weight) in enumerate(used):
                 own = shares[:, owners == index]
                 own = own if own.any() else np.ones_like(own)  # a thin or ragged picture has no whole patch
                 shares[:, owners == index] = own * weight / own.sum()
             self.sheets[level] = Sheet(floats(coarse), shares)
 
+    def _appeal(self, texels: Array) -> Array:
+        """Busy and vivid parts tell more of a style than its empty sky does."""
+        usual = self.palette.chroma_at(texels[..., LUMA].ravel()).reshape(*texels.shape[:2], 2)
+        vivid = uniform_filter(lengths(texels[..., 1:3] - usual), SIDE)
+        return uniform_filter(texels[..., ENERGY], SIDE) * (1 + vivid / (vivid.mean() + 0.01))
+
 
 class _Part:
     """One picture, and beside it its mirror image."""
 
-    def __init__(self, picture: Array, side: int, angle: float, block: int) -> None:
+    def __init__(self, picture: Array, side: int, angle: float, block: int, sharpening: float) -> None:
         sized, pool = at_size(picture, side), block // 2
-        faces = [_Face(turned(face, angle), block) for face in ((sized, sized[:, ::-1]) if angle else (sized,))]
+        faces = [_Face(turned(face, angle), block, sharpening) for face in ((sized, sized[:, ::-1]) if angle else (sized,))]
         self.colours, self.ink = faces[0].colours, faces[0].ink
 
         def both(arrays: list[Array]) -> Array:
@@ -84,7 +85,7 @@ class _Part:
 
 
 class _Face:
-    def __init__(self, picture: Array, block: int) -> None:
+    def __init__(self, picture: Array, block: int, sharpening: float) -> None:
         height, width = (side // block * block for side in picture.shape[:2])
         pixels, step = picture[:height, :width] / np.float32(255), block // 2
         colours, alpha = pixels[..., :3] @ FROM_RGB, pixels[..., 3]
@@ -96,19 +97,22 @@ class _Face:
         self.ink = -float((fine * edges).sum() / ((edges * edges).sum() + 1e-9))  # 1 for dark lines, -1 for light ones
         self.texels = np.dstack([colours, np.sqrt(edges / (edges.mean() + 1e-6) + 0.1)])
         self.sharpened = self.texels.copy()
-        self.sharpened[..., LUMA] += _SHARPENING * (luma - soft)
+        self.sharpened[..., LUMA] += sharpening * (luma - soft)
         inside = _pooled(alpha, step) > 0.9 * alpha.max()
         inside = minimum_filter(inside, 1 + 2 * round(_MARGIN * min(inside.shape)), mode="constant")
-        self.usable = floats(inside & ~_inscriptions(_pooled(edges, step), inside))
+        self.usable = floats(inside & ~_emblems(_pooled(edges, step), inside))
 
 
-def _inscriptions(edges: Array, inside: Array) -> Array:
-    """Titles, seals and signatures: near the border, and far busier than what lies around them."""
+def _emblems(edges: Array, inside: Array) -> Array:
+    """What would look stamped on: small things far busier than what lies around them, such as eyes and lips.
+
+    Near the border less will do, since titles, seals and signatures stand there.
+    """
     side = min(edges.shape)
     near = gaussian_filter(edges, side / 60)
     around = np.exp(gaussian_filter(np.log(near + 0.2 * edges.mean() + 1e-6), side / 8))
-    is_border = ~minimum_filter(inside, 1 + 2 * round(_INSCRIPTION_BAND * side), mode="constant")
-    return is_border & (near > _INSCRIPTION_ENERGY * around)
+    is_border = ~minimum_filter(inside, 1 + 2 * round(_BORDER * side), mode="constant")
+    return near > np.where(is_border, _LONE_NEAR_BORDER, _LONE) * around
 
 
 def _pooled(planes: Array, side: int) -> Array:

@@ -17,7 +17,7 @@ from .pyramid import LEVELS, Pyramid, voxel_pixels
 SIDE = 8  # samples along a patch
 PATCH_LEVELS = (2, 1)  # coarse to fine. A finer level keeps more of the subject, but chops up the picture's lines
 VOTERS = 4  # the patches that paint a node
-_SPACING = 3.3  # the least distance between two centres, in voxels
+_SPACING = 3.1  # the least distance between two centres, in voxels
 _RIVALS, _ADJACENT, _SAMPLERS = 20, 7, 6  # nearest neighbours: among possible centres, among patches, and of a node
 _WINDOW = 24.0  # a sample's weight is exp(-r^2 / this)
 _OWN_NORMAL = 0.3  # against that of the coarser levels. Heuristic: more follows bumps, and bends the strokes
@@ -44,7 +44,9 @@ def lay_patches(pyramid: Pyramid, normals: Array, up: Array) -> dict[int, Patche
     for level in PATCH_LEVELS:
         nodes, coarse = pyramid.levels[level], pyramid.levels[level + 1]
         voxels = np.float32(voxel_pixels(level)) * coarse.sizes
-        order = np.argsort(coarse.weights < 0.3 * np.median(coarse.weights), kind="stable")  # what shows comes first
+        # What shows comes first, and in no order: rows of patches would give straight seams.
+        is_faint = coarse.weights < 0.3 * np.median(coarse.weights)
+        order = np.argsort(is_faint + np.random.default_rng(0).random(len(voxels)))
         rivals = Neighbours(coarse.points).nearest(coarse.points, _RIVALS)
         chosen = _poisson_disc(coarse.points, _SPACING * voxels, rivals, order)
         frames = Frames(

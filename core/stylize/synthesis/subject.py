@@ -12,17 +12,13 @@ from .pyramid import LEVELS, Pyramid
 
 BANDS = 3  # the levels whose detail is put back. Each band is what its level has and the next lacks
 _LEAST_CONTRAST = 0.11  # a flatter scan counts as this, so that faint stains stay faint
-_EDGE = 0.09  # a band whose root mean square is this much is half salient
-_BUSY, _BUSY_IN_FUZZ = 0.03, 0.25  # how far an edge must also stand out from the texture around it
-_MAX_TEXTURE = 0.3  # in fuzz, a soft limit on a band's root mean square: grass would stay a photograph
-_ALL = 0.1
-_STEEP = 2.0
-_SPREAD = 0.85
-_FLOOR = 0.2
-_MAX_SLOPE = 3.0  # of the tone curve
-_TEMPER = 0.5
-_MAX_EDGE = (1.5, 0.6, 0.5)
-_TONES = 128
+_EDGE = 0.1  # the root mean square of a band from which it is salient, on a plain surface
+# How far it must also stand out from the energy of the whole scan, of the texture around it, and of that in fuzz.
+_AGAINST_ALL, _AGAINST_TEXTURE, _AGAINST_FUZZ = 0.1, 0.12, 1.2
+# Soft limits on a band's root mean square: in fuzz, or grass would stay a photograph; and against halos, on each level.
+_MAX_FUZZ, _MAX_EDGE = 0.55, (1.5, 0.6, 0.5)
+_TONES, _MAX_SLOPE = 128, 3.0  # of the tone curve
+_SPREAD = 0.85  # the share of the style's range that broad tones take. The rest is left to the marks
 
 
 class Subject:
@@ -35,30 +31,33 @@ class Subject:
         mean = np.average(lumas[1], weights=pyramid.levels[1].weights)
         deviation = np.sqrt(np.average((lumas[1] - mean) ** 2, weights=pyramid.levels[1].weights))
         self.contrast = max(float(deviation), _LEAST_CONTRAST)
-        self.bands, self.salience, self.edges = list[Array](), list[Array](), list[Array]()
+        self.bands, self._odds, self.edges = list[Array](), list[Array](), list[Array]()
         for level in range(BANDS):
             band = (lumas[level] - pyramid.up(lumas[level + 1], level)) / np.float32(self.contrast)
             energy = pyramid.down(band * band, level)
             texture = np.exp(pyramid.smooth(np.log(energy + 1e-4), level + 1, LEVELS - 2))  # lone edges hardly raise it
-            busy = (_BUSY + _BUSY_IN_FUZZ * fuzziness[level + 1] ** 2) * texture
-            gain = 1 / np.sqrt(1 + busy / _MAX_TEXTURE**2 + energy / _MAX_EDGE[level] ** 2)
+            in_fuzz = fuzziness[level + 1] ** 2 * texture
+            gain = 1 / np.sqrt(1 + in_fuzz / _MAX_FUZZ**2 + energy / _MAX_EDGE[level] ** 2)
             self.edges.append(gain * np.sqrt(energy))  # on the next coarser level
             self.bands.append(band * pyramid.up(gain, level))
-            odds = pyramid.up(energy / (_EDGE**2 + _ALL * np.average(energy, weights=pyramid.levels[level + 1].weights) + 4 * busy), level) ** _STEEP
-            self.salience.append(floats(odds / (1 + odds)))
-        self.activity = pyramid.smooth(self.edges[0], 1, 3)
+            usual = _EDGE**2 + _AGAINST_ALL * np.average(energy, weights=pyramid.levels[level + 1].weights)
+            self._odds.append(pyramid.up(energy / (usual + _AGAINST_TEXTURE * texture + _AGAINST_FUZZ * in_fuzz), level) ** 2)
+        self._activity = pyramid.smooth(self.edges[0], 1, 3)
+
+    def salience(self, care: float) -> list[Array]:
+        """For each band, 0..1: whether a node lies on an edge that must be kept. `care` multiplies the odds."""
+        return [1 - 1 / (1 + np.float32(care) * odds) for odds in self._odds]
 
     def tones(self, weights: Array, style_lumas: Array) -> tuple[Array, Array]:
         """A rising curve from the scan's lumas to the style's, as knots and values. `weights` are level 1's.
 
-        It matches their histograms, but detailed parts count more and its slope is limited: else a plain floor would
-        take all the tones, and what stands on it would be black.
+        It matches their histograms. But detailed parts count more, the counts are tempered by a square root, and the
+        slope is limited: else a plain floor would take all the tones, and what stands on it would be black.
         """
-        weights = weights * (_FLOOR + np.minimum(self.activity / (np.average(self.activity, weights=weights) + 1e-9), 3))
+        weights = weights * (0.2 + np.minimum(self._activity / (np.average(self._activity, weights=weights) + 1e-9), 3))
         counts = np.histogram(self.colours[1][:, 0].clip(0, 1), _TONES, (0, 1), weights=weights.astype(float))[0]
-        counts = gaussian_filter1d(counts, _TONES / 32) ** _TEMPER
-        counts /= counts.sum()
-        matched = np.quantile(style_lumas, 0.01 + 0.98 * np.append(0, counts.cumsum()))
+        counts = np.sqrt(gaussian_filter1d(counts.clip(0), _TONES / 32))
+        matched = np.quantile(style_lumas, 0.01 + 0.98 * np.append(0, counts.cumsum() / counts.sum()))
         matched = style_lumas.mean() + _SPREAD * (matched - style_lumas.mean())
         curve = np.append(0, np.minimum(np.diff(matched), _MAX_SLOPE / _TONES).cumsum())
         curve += np.average((matched - curve)[1:], weights=counts)

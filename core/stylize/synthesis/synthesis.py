@@ -20,7 +20,7 @@ from .pyramid import Pyramid
 from .subject import Subject
 
 _ROUNDS, _TRIES = {2: 12, 1: 3}, {2: 64, 1: 12}  # on each level
-_COHERENCE = {2: (0.45, 0.7), 1: (0.15, 0.8)}  # off edges and on them
+_COHERENCE = {2: (0.45, 0.7), 1: (0.15, 0.8)}  # off edges, where large pieces stay whole, and on them
 _SOFTNESS = 0.15  # of the votes between rounds
 _CONTRAST = 1.2  # the nodes ask for more than they have, since votes average it away
 _TONE, _EDGES, _LINES, _HUE, _CALM = 1.0, 0.6, 0.5, 0.2, 0.25  # how hard the subject pulls on each
@@ -32,6 +32,7 @@ class Guide(NamedTuple):
     """The subject in the style's tones."""
 
     subject: Subject
+    salience: list[Array]  # of each band
     lumas: dict[int, Array]  # from level 1 on
     weights: dict[int, Array]  # likewise: what counts in the style's statistics
 
@@ -48,7 +49,7 @@ def synthesize(
             places, prices = np.full((len(demand), 2), SIDE / 2, np.float32), np.zeros_like(sheet.shares)
         else:
             places, prices = _handed_down(laid[level + 1].frames, places, patches, sheet), _doubled(prices)
-        salience = pyramid.down(guide.subject.salience[level], level)[patches.nodes]
+        salience = pyramid.down(guide.salience[level], level)[patches.nodes]
         coherence = floats(np.interp(salience, (0.3, 0.9), _COHERENCE[level]))
         for index in range(_ROUNDS[level]):
             check()
@@ -76,7 +77,7 @@ class _Wishes:
         subject, palette, sheet = guide.subject, exemplar.palette, exemplar.sheets[level]
         self._pyramid, self._level, self._weights = pyramid, level, guide.weights[level] / guide.weights[level].sum()
         self._luma, self._tone = guide.lumas[level], pyramid.up(guide.lumas[level + 1], level)
-        self._salience, energies = subject.salience[level], sheet.texels[..., ENERGY][sheet.shares > 0]
+        self._salience, energies = guide.salience[level], sheet.texels[..., ENERGY][sheet.shares > 0]
         self._mean_energy, edges = energies.mean(), subject.edges[level - 1]
         lines = np.sqrt(edges / (self._weights @ edges + 0.02) + 0.3)
         self._energy = self._mean_energy + 2 * palette.contrast * (lines - self._weights @ lines)
