@@ -35,7 +35,9 @@ _SURFELS_PER_DISC = 1.15  # not every surfel needs a disc, so there may be this 
 _OVERSHOOT = 1.1  # a fit aims at a load of 0.95, which is 1.09 surfels for each that it was asked for
 _CRISP_SPACING = 1 / 640  # of the subject: finer cells would be smaller than the pixels of a screen that it fills
 _BACKGROUND, _BACKGROUND_IN_BUDGET = 1.0, 0.1  # its surfels for each of the subject's, and where they cost it discs
-_MAX_PICTURE = 0.8  # the picture's short side at Brush Size 1, over the subject's size
+# The picture's short side at Brush Size 1. It follows the subject's girth, since a flat is seen a room at a time; but
+# it has at least so many cells, and at most this share of the subject's size.
+_GIRTHS, _MIN_PICTURE, _MAX_PICTURE = 7, 220, 0.8
 _SMALL_BUDGET_WIDE = 1.5  # in cells. Coarse discs hide the relief, so they replace only what is far coarser still
 _FLOATER_WEIGHT = np.float32(1e-6)  # next to nothing, but a mask that holds only floaters still has statistics
 _LAYING = "Laying the coat"
@@ -142,7 +144,8 @@ class BrushBuilder:
             )
             is_coat_finer = params.is_automatic and self._coat and self._coat.spacing < usual.spacing
             surfels = self._coat if self._coat and is_coat_finer else usual
-            side = min(PICTURE_SIDE * usual.spacing, _MAX_PICTURE) / surfels.spacing
+            cells = np.clip(_GIRTHS * self._geometry.girth / usual.spacing, _MIN_PICTURE, PICTURE_SIDE)
+            side = min(float(cells) * usual.spacing, _MAX_PICTURE) / surfels.spacing
         if not params.picture_side:
             return surfels, side * params.brush_size
         side = params.picture_side / (surfels.spacing * self._geometry.size)

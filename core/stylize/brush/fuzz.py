@@ -16,7 +16,7 @@ from ...support.kernels import inlined, kernel
 from ...support.parallel import parallel_for
 from ..normals import smallest_eigenvector
 
-# Lengths are in the subject's size, and all are heuristic. A pair is where something begins, and where it is whole.
+# All are heuristic, with lengths in the subject's size. A pair is where something begins, and where it is whole.
 _VOXELS = (1 / 128, 1 / 64, 1 / 32, 1 / 16)
 _MAX_VOXEL = (
     16.0,
@@ -25,7 +25,8 @@ _MAX_VOXEL = (
 _FLATNESS = (0.55, 0.35)  # the slab's thickness over its width
 _SPLATS = (6.0, 12.0)  # that it holds, in effect
 _THICKNESS = (0.0007, 0.0014)  # its standard deviation: about a cell of the coat
-_AGREEMENT = (0.78, 0.6)  # the mean squared cosine between the splats' normals and its own
+_AGREEMENT = (0.85, 0.65)  # the mean squared cosine between the splats' normals and its own
+_REGION, _REGION_SHARE = 1 / 8, (0.4, 0.55)  # and how much must be fuzzy, far around it
 _SQUASH = 0.9  # the share of its depth that a splat loses
 _PAIRS = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))  # a symmetric matrix is stored as these entries
 # The sums over a voxel's splats of w, w^2, w p, w (p p^T + covariance) and w n n^T.
@@ -46,12 +47,26 @@ def comb(gaussians: Gaussians, normals: Array, radii: Array) -> Array:
     """Changes the means, covariances and `normals` in place. Returns how fuzzy each splat was, from 0 to 1."""
     combs = np.zeros((len(radii), _COMB_COLUMNS), np.float32)
     for side in _VOXELS:
-        voxels, firsts = group(keys := voxel_keys(gaussians.means, np.full(len(radii), side, np.float32)))
-        corners = group((keys[firsts, None] + CORNER_STEPS).ravel())[0].reshape(-1, 8)
+        voxels, corners = _grid(gaussians.means, side)
         planes = _fit_planes(_corner_sums(gaussians, normals, voxels, corners, side), side)
         parallel_for(_project, len(radii), gaussians.means, radii, voxels, corners, planes, side, combs)
+    voxels, corners = _grid(gaussians.means, _REGION)
+    fuzzy, count = (np.bincount(corners.ravel(), np.bincount(voxels, one).repeat(8)) for one in (combs[:, _FUZZ], None))
+    parallel_for(_keep_to_regions, len(radii), gaussians.means, voxels, corners, fuzzy / count, combs)
     parallel_for(_flatten, len(radii), combs, gaussians, normals)
     return combs[:, _FUZZ].copy()
+
+
+def _grid(means: Array, side: float) -> tuple[Array, Array]:
+    """Each splat's voxel (n,), and each voxel's corners (m, 8)."""
+    voxels, firsts = group(keys := voxel_keys(means, np.full(len(means), side, np.float32)))
+    return voxels, group((keys[firsts, None] + CORNER_STEPS).ravel())[0].reshape(-1, 8)
+
+
+@inlined
+def _trilinear(means: Array, i: int, side: float, corner: int) -> float:
+    u, v, w = means[i, 0] / side % 1, means[i, 1] / side % 1, means[i, 2] / side % 1
+    return float((u if corner & 4 else 1 - u) * (v if corner & 2 else 1 - v) * (w if corner & 1 else 1 - w))
 
 
 @inlined
@@ -144,12 +159,9 @@ def _project(
         if share == 0:
             continue
         x, y, z, total, slab, fuzzy = means[i, 0], means[i, 1], means[i, 2], 1e-300, 0.0, 0.0
-        u, v, w = x / side % 1, y / side % 1, z / side % 1
         for k in range(8):
             corner = corners[voxels[i], k]
-            weights[k] = (
-                (u if k & 4 else 1 - u) * (v if k & 2 else 1 - v) * (w if k & 1 else 1 - w) * planes[corner, _WEIGHT]
-            )
+            weights[k] = _trilinear(means, i, side, k) * planes[corner, _WEIGHT]
             total += weights[k]
             slab, fuzzy = slab + weights[k] * planes[corner, _IS_SLAB], fuzzy + weights[k] * planes[corner, _IS_FUZZY]
         share *= _ramp(slab / total, (0.2, 0.7))
@@ -163,6 +175,19 @@ def _project(
                 combs[i, _MOVE + a] += weight * height * planes[corner, a]
             for entry, (a, b) in enumerate(_PAIRS):
                 combs[i, _NORMALS + entry] += weight * planes[corner, a] * planes[corner, b]
+
+
+@kernel
+def _keep_to_regions(
+    start: int, stop: int, means: Array, voxels: Array, corners: Array, shares: Array, combs: Array
+) -> None:
+    """Fade `combs` out where the `shares` of fuzz around the corners are low: a crease or a carving is no lawn."""
+    for i in range(start, stop):
+        if combs[i, _FUZZ]:
+            share = 0.0
+            for k in range(8):
+                share += _trilinear(means, i, _REGION, k) * shares[corners[voxels[i], k]]
+            combs[i] *= _ramp(share, _REGION_SHARE)
 
 
 @kernel

@@ -40,6 +40,7 @@ class LocalGeometry:
     def __init__(self, original: Splats) -> None:
         subject = subject_points(original)
         self.centre, self.size = centre_of(subject), float(np.ptp(subject, axis=0).max()) or 1.0
+        self.girth = float(np.sqrt(max(np.linalg.eigvalsh(np.cov(subject.T / self.size))[0], 0)))  # its least deviation
         self.order = spatial_order(original.means)
         ordered = original.bare()[self.order]
         means = ((ordered.means - floats(self.centre)) / np.float32(self.size)).clip(-_FARTHEST, _FARTHEST)

@@ -27,10 +27,10 @@ _GAIN = 1.15  # of the subject's detail, in the style's contrast for each of the
 # Off edges and on them: the share of each of the subject's bands that is put back, and of the marks' that stays.
 _SUBJECT = ((0.05, 1.5), (0.6, 1.0), (0.7, 0.9))
 _MARKS = ((1.0, 0.3), (1.0, 0.0), (1.0, 0.2))
-_TONE, _HUE = (0.5, 0.9), (1.0, 0.65)  # likewise: of the error in broad tones that is mended, and of the marks' hues
+_TONE, _HUE = (0.6, 0.95), (1.0, 0.65)  # likewise: of the error in broad tones that is mended, and of the marks' hues
 _RELIEF, _MAX_RELIEF = (0.45, 1.5), 1.5  # what is finer than the nodes: the light and dark of narrow splats
 _INK = 1.2  # how far a style of dark lines draws the subject's edges so
-_EQUALIZE = 0.45  # the share of the way to the style's histogram of luma
+_EQUALIZE = 0.65  # the share of the way to the style's histogram of luma
 _FINEST = min(PATCH_LEVELS)
 
 
@@ -86,7 +86,7 @@ class PatchCanvas:
             vote,
             *(points, rows, patches, places),
             scale=voxel_pixels(_FINEST) * exemplar.scale,
-            hardness=_HARDNESS,
+            hardness=_HARDNESS * self._layout.zoom,
             bold=_BOLD / exemplar.palette.contrast,
         )
         marks = sampled(exemplar.finest)
@@ -96,7 +96,7 @@ class PatchCanvas:
             ranges[..., 0], ranges[..., 1] = minimum_filter(luma, 3), maximum_filter(luma, 3)
             low, high = sampled(ranges).T[:2]
             middle = (low + high) / 2
-            marks[:, LUMA] = (middle + exemplar.magnification * (marks[:, LUMA] - middle)).clip(low, high)
+            marks[:, LUMA] = (middle + 1.5 * exemplar.magnification * (marks[:, LUMA] - middle)).clip(low, high)
         return marks
 
     def _with_subject(self, marks: Array, guide: Guide, exemplar: Exemplar, detail: float, strength: float) -> Array:

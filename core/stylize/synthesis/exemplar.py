@@ -7,7 +7,7 @@ coarse levels, so that they join up from patch to patch.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, minimum_filter, uniform_filter
+from scipy.ndimage import find_objects, gaussian_filter, label, maximum_filter, minimum_filter, uniform_filter
 
 from ...support.arrays import Array, floats, lengths
 from ..style_picture import at_size, turned
@@ -21,7 +21,7 @@ _BLOCK = voxel_pixels(max(PATCH_LEVELS))
 _ENERGY_WEIGHT = 2.0  # against luma, in its standard deviations
 _SHARPENING = 1.8  # an unsharp mask against the blur of the discs
 _MARGIN = 0.02  # of the short side: frames and the edges of the paper
-_BORDER, _LONE_NEAR_BORDER, _LONE = 0.3, 1.8, 2.2  # see `_emblems`
+_LONE, _BORDER, _MAX_EMBLEM, _MANY_EMBLEMS = 1.6, 0.2, 0.2, 0.15  # see `_emblems`; lengths are of the short side
 
 
 class Sheet(NamedTuple):
@@ -104,15 +104,20 @@ class _Face:
 
 
 def _emblems(edges: Array, inside: Array) -> Array:
-    """What would look stamped on: small things far busier than what lies around them, such as eyes and lips.
+    """What would look stamped on: small things that are far busier than what lies around them, such as eyes and lips.
 
-    Near the border less will do, since titles, seals and signatures stand there.
+    Near the border they may be longer, as titles and signatures are. Where there are many, they are the style itself.
     """
     side = min(edges.shape)
     near = gaussian_filter(edges, side / 60)
-    around = np.exp(gaussian_filter(np.log(near + 0.2 * edges.mean() + 1e-6), side / 8))
-    is_border = ~minimum_filter(inside, 1 + 2 * round(_BORDER * side), mode="constant")
-    return near > np.where(is_border, _LONE_NEAR_BORDER, _LONE) * around
+    around = np.exp(gaussian_filter(np.log(near + 0.2 * edges.mean() + 1e-6), side / 14))
+    is_middle = minimum_filter(inside, 1 + 2 * round(_BORDER * side), mode="constant")
+    labels, found = label(near > _LONE * around)[0], np.zeros_like(inside)
+    for index, box in enumerate(find_objects(labels), 1):
+        if max(labels[box].shape) < side * (_MAX_EMBLEM if is_middle[box].any() else 2 * _MAX_EMBLEM):
+            found[box] |= labels[box] == index
+    found = maximum_filter(found, 1 + 2 * round(side / 60))
+    return found & (found.mean() < _MANY_EMBLEMS)
 
 
 def _pooled(planes: Array, side: int) -> Array:

@@ -17,6 +17,7 @@ from .patches import SIDE, Frames, Patches, on_patch
 _VALUES = 4 * SIDE * SIDE  # in a patch
 _NEARBY = 6  # tries around the best place so far, from 8 texels down to 1
 _BLOCK = 256  # patches. Within one, a good place spreads in a single round
+_FACING = np.float32(10)  # in squared voxels: a patch that is seen edge on would give streaks
 _MIN_VOTE = -4.0  # the log of the least weight that is worth a look-up
 
 
@@ -51,7 +52,7 @@ def vote(
 ) -> Array:
     """(n, 4) for points whose voters are the `rows` of the patches'. `texels` are `scale` times as fine as the sheet."""
     values, factors = np.empty((len(points), 4), np.float32), np.float32([scale, hardness, bold])
-    parallel_for(_vote, len(points), points, rows, patches.voters, patches.frames, places, texels, *factors, values)
+    parallel_for(_vote, len(points), points, rows, patches.voters, patches.facing, patches.frames, places, texels, *factors, values)
     return values
 
 
@@ -130,6 +131,7 @@ def _vote(
     points: Array,
     rows: Array,
     voters: Array,
+    facing: Array,
     frames: Frames,
     places: Array,
     texels: Array,
@@ -138,8 +140,9 @@ def _vote(
     bold: float,
     values: Array,
 ) -> None:
-    """values[i] = the mean of its voters' bilinear samples, each weighted exp(bold energy - hardness distance^2).
+    """values[i] = the mean of its voters' bilinear samples, each weighted exp(bold energy - hardness remoteness).
 
+    The remoteness is the squared distance less _FACING `facing`.
     With `bold`, a mark runs on over a seam and is not cut off by it. `points` is (n, 3) and `texels` (h, w, 4).
     """
     zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
@@ -147,12 +150,12 @@ def _vote(
     for i in range(start, stop):
         nearest = np.float32(np.inf)
         for k in range(voters.shape[1]):
-            nearest = min(nearest, on_patch(frames, voters[rows[i], k], points, i)[2])
+            nearest = min(nearest, on_patch(frames, voters[rows[i], k], points, i)[2] - _FACING * facing[rows[i], k])
         total = luma = first = second = energy = zero
         for k in range(voters.shape[1]):
             patch = voters[rows[i], k]
             u, v, squared = on_patch(frames, patch, points, i)
-            log_weight = hardness * (nearest - squared)
+            log_weight = hardness * (nearest - squared + _FACING * facing[rows[i], k])
             if log_weight > _MIN_VOTE:
                 x = min(max((places[patch, 0] + u) * scale - half, zero), right)
                 y = min(max((places[patch, 1] + v) * scale - half, zero), bottom)

@@ -19,6 +19,7 @@ PATCH_LEVELS = (2, 1)  # coarse to fine. A finer level keeps more of the subject
 VOTERS = 4  # the patches that paint a node
 _SPACING = 3.1  # the least distance between two centres, in voxels
 _RIVALS, _ADJACENT, _SAMPLERS = 20, 7, 6  # nearest neighbours: among possible centres, among patches, and of a node
+_ROWS, _COLUMNS = np.triu_indices(3)  # the stored entries of n n^T
 _WINDOW = 24.0  # a sample's weight is exp(-r^2 / this)
 _OWN_NORMAL = 0.3  # against that of the coarser levels. Heuristic: more follows bumps, and bends the strokes
 
@@ -36,11 +37,13 @@ class Patches(NamedTuple):
     adjacent: Array  # (patches, k): the nearest patches, itself first
     offsets: Array  # (patches, k, 2): its centre on each of those
     voters: Array  # (nodes, VOTERS): the nearest patches
+    facing: Array  # likewise: the mean squared cosine between the normals of the node and the patch
 
 
 def lay_patches(pyramid: Pyramid, normals: Array, up: Array) -> dict[int, Patches]:
     """For each of PATCH_LEVELS. `normals` are those of the finest nodes, with either sign."""
-    smooth, laid = _smooth_normals(pyramid, normals), {}
+    tensors = pyramid.pooled(normals[:, _ROWS] * normals[:, _COLUMNS])
+    smooth, laid = _smooth_normals(pyramid, dict(tensors)), {}
     for level in PATCH_LEVELS:
         nodes, coarse = pyramid.levels[level], pyramid.levels[level + 1]
         voxels = np.float32(voxel_pixels(level)) * coarse.sizes
@@ -57,7 +60,10 @@ def lay_patches(pyramid: Pyramid, normals: Array, up: Array) -> dict[int, Patche
         samples, weights = _sample(nodes.points, nodes.weights, nearest, frames)
         offsets = on_patches(frames, adjacent, frames.centres[:, None])
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-20)
-        laid[level] = Patches(frames, chosen, samples, weights, adjacent, offsets, nearest[:, :VOTERS].copy())
+        voters, own = nearest[:, :VOTERS].copy(), smooth[level + 1][chosen]
+        products = own[:, _ROWS] * own[:, _COLUMNS] * floats(1 + (_ROWS != _COLUMNS))
+        facing = np.einsum("nkc,nc->nk", products[voters], tensors[level])
+        laid[level] = Patches(frames, chosen, samples, weights, adjacent, offsets, voters, facing)
     return laid
 
 
@@ -77,17 +83,16 @@ def on_patch(frames: Frames, patch: int, points: Array, i: int) -> tuple[float, 
     return u, v, u * u + v * v + w * w
 
 
-def _smooth_normals(pyramid: Pyramid, normals: Array) -> dict[int, Array]:
+def _smooth_normals(pyramid: Pyramid, tensors: dict[int, Array]) -> dict[int, Array]:
     """The main axes of the pooled n n^T. Each takes the side of its parent's, so that few patches are mirrored."""
-    rows, columns = np.triu_indices(3)
-    tensors, smooth = pyramid.pooled(normals[:, rows] * normals[:, columns]), dict[int, Array]()
+    smooth = dict[int, Array]()
     for level in range(LEVELS - 1, min(PATCH_LEVELS), -1):
         side = floats([0.8, 0.5, 0.33])  # no wall is likely to lie along it
         if level + 1 in smooth:
             tensors[level] = _OWN_NORMAL * tensors[level] + (1 - _OWN_NORMAL) * pyramid.up(tensors[level + 1], level)
             side = smooth[level + 1][pyramid.parents[level]]
         matrices = np.zeros((len(tensors[level]), 3, 3), np.float32)
-        matrices[:, columns, rows] = tensors[level]
+        matrices[:, _COLUMNS, _ROWS] = tensors[level]
         axes = np.linalg.eigh(matrices)[1][..., 2]
         smooth[level] = np.where((axes * side).sum(axis=1, keepdims=True) < 0, -axes, axes)
     return smooth
