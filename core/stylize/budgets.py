@@ -24,5 +24,5 @@ def automatic_nodes(splats: int) -> int:
 def automatic_discs(splats: int, has_views: bool) -> int:
     """With room for a background, or for what views see from close by."""
     if has_views:
-        return sparing_nodes(splats) + MAX_AUTOMATIC_DISCS
+        return automatic_nodes(splats) + MAX_AUTOMATIC_DISCS
     return min(3 * automatic_nodes(splats), MAX_AUTOMATIC_DISCS)

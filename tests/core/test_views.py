@@ -24,8 +24,12 @@ VIEW = {"eye": [0, 0, -6], "target": [0, 0, 0], "up": [0, -1, 0], "fov": 50}
 FRONT = Camera.look_at(*VIEW.values(), 448, 448)
 
 
+def views_of(splats):
+    return find_views(splats, upright(up_axis(splats)), silent)
+
+
 def eyes(splats):
-    return np.array([view.eye for view in find_views(splats, silent)])
+    return np.array([view.eye for view in views_of(splats)])
 
 
 def test_an_object_is_seen_from_all_around():
@@ -58,7 +62,7 @@ def test_a_lawn_is_mostly_seen_from_above(real_scene):
 
 def test_a_scan_that_stands_on_its_head_is_painted_upright(real_scene):
     def ups(name):
-        return np.mean([-view.view[1, :3] for view in find_views(real_scene(name), silent)], axis=0)
+        return np.mean([-view.view[1, :3] for view in views_of(real_scene(name))], axis=0)
 
     assert ups("penguin") @ upright(up_axis(real_scene("penguin")))[2] < -0.5
     assert ups("narcissus") @ upright(up_axis(real_scene("narcissus")))[2] > 0.5

@@ -17,7 +17,6 @@ from ..surface import Surface, SurfaceParams
 from ..synthesis.layout import LEAST_SIDE, PICTURE_SIDE, Layout
 from ..synthesis.pyramid import Nodes
 from .coat import (
-    CELL_PIXELS,
     background_thrift,
     coated_carrier,
     disc_rows,
@@ -48,7 +47,7 @@ class BrushBuilder:
 
     def __init__(self, splats: Splats, budget: Budget, pixel_sizes: Array | None, progress: Progress) -> None:
         progress(0, "Surveying the splat")
-        self._geometry, self._has_views = LocalGeometry(splats), pixel_sizes is not None
+        self._geometry, self._cell_pixels = LocalGeometry(splats), 0.0  # in a view, if there are any
         self._automatic: Surfels | None = None
         self.carrier, self._discs = Carrier.uncoated(len(splats)), np.empty(0, np.int64)
         self._coat, self._carrier_order = (
@@ -61,17 +60,21 @@ class BrushBuilder:
             self.carrier, self._carrier_order = coated_carrier(splats, self._geometry, self._coat, self._discs)
 
     def _fitted_coat(self, budget: Budget, pixel_sizes: Array | None, progress: Progress) -> Surfels | None:
-        geometry, sparing = self._geometry, sparing_nodes(len(self._geometry))
+        geometry = self._geometry
         if not budget.discs:
             return None
-        if pixel_sizes is not None:
-            usual = self._counted(min(budget.discs, sparing), progress)
-            coat = fit_to_views(geometry, usual, pixel_sizes, budget.discs, lambda: progress(0.7, _LAYING))
-        elif budget.is_automatic:
-            if is_fine_enough(geometry, coat := self._automatic_surfels(progress)):
-                return None
+        if budget.is_automatic:
+            coat = self._automatic_surfels(progress)
         else:
-            coat = self._counted(budget.discs, progress, WIDE if budget.discs >= sparing / 2 else _SMALL_BUDGET_WIDE)
+            is_small = budget.discs < sparing_nodes(len(geometry)) / 2 and pixel_sizes is None
+            count = budget.discs if pixel_sizes is None else min(budget.discs, automatic_nodes(len(geometry)))
+            coat = self._counted(count, progress, _SMALL_BUDGET_WIDE if is_small else WIDE)
+        if pixel_sizes is not None:
+            coat, self._cell_pixels = fit_to_views(
+                geometry, coat, pixel_sizes, budget.discs, lambda: progress(0.7, _LAYING)
+            )
+        if budget.is_automatic and is_fine_enough(geometry, coat):
+            return None
         return coat if len(disc_rows(coat, budget.discs)) and needed_discs(coat) <= budget.discs else None
 
     def _counted(self, count: int, progress: Progress, wide_from: float = WIDE) -> Surfels:
@@ -133,8 +136,8 @@ class BrushBuilder:
 
     def _nodes(self, params: SurfaceParams, progress: Progress) -> tuple[Surfels, float]:
         """The surfels to paint, and the picture's short side in their cells. That does not follow the budget."""
-        if params.is_automatic and self._has_views and self._coat:
-            surfels, side = self._coat, PICTURE_SIDE / CELL_PIXELS
+        if params.is_automatic and self._cell_pixels and self._coat:
+            surfels, side = self._coat, min(PICTURE_SIDE / self._cell_pixels, PICTURE_SIDE)
         else:
             count = params.node_count(len(self._geometry))
             usual = (

@@ -31,7 +31,7 @@ _FIRST_STEP = -7 * _STEPS_PER_OCTAVE
 # A coat must make a surface so many times finer, or its splats be wider than this share of the subject. A painted
 # splat's next coat could be 2.5 times finer.
 _WORTHWHILE, _FINE_WIDTH = 3, 1 / 100
-CELL_PIXELS = 1.9  # in a view. Heuristic: smaller cells hold finer lines, and make every step of Refine dearer
+_CELL_PIXELS = (1.2, 1.9)  # heuristic: wider cells blur thin lines, and narrower ones turn to speckle in Refine
 _FINER_OCTAVES = 3  # below the median cell, at most: what grazes a camera must not take the whole budget
 
 
@@ -88,29 +88,32 @@ def fit_surfels(
 
 def fit_to_views(
     geometry: LocalGeometry, usual: Surfels, pixel_sizes: Array, budget: int, checkpoint: Callable[[], None]
-) -> Surfels:
-    """Cells of CELL_PIXELS where a view sees them, and the usual ones elsewhere; all coarser if the budget is short.
+) -> tuple[Surfels, float]:
+    """The `usual` surfels, but with cells of _CELL_PIXELS in a view; and the median cell in pixels.
 
-    `pixel_sizes` is in the original's order and units, and infinite out of view.
+    If the budget is short, what views see from afar makes do with the wider of those, and then all do. `pixel_sizes` is in the
+    original's order and units, and infinite out of view.
     """
-    seen = pixel_sizes[geometry.order] * np.float32(CELL_PIXELS / geometry.size)
-    in_view = np.isfinite(seen)
-    if not in_view.any():
-        return usual
-    log_usual = math.log2(usual.spacing) + usual.charts // 3
-    seen = np.minimum(seen, np.exp2(log_usual + 1))  # a distant view must not cost the coat
-    middle = round(float(np.median(np.log2(seen[in_view]))) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE
-    unseen = np.maximum(log_usual, middle)
-    wanted = np.where(in_view, np.log2(seen), unseen) - middle
-    # Each size of cell lays a whole coat of its own, so the median's is kept as far as it will do.
-    octaves = np.maximum(np.trunc(wanted + np.copysign(0.15, wanted)).astype(np.int32), -_FINER_OCTAVES)
-    spacing, octaves = 2 ** (middle + octaves.min()), octaves - octaves.min()
-    while True:
-        checkpoint()
-        surfels = extract_surfels(geometry, spacing, np.maximum(octaves, geometry.least_octaves(spacing)), in_view)
-        if (load := needed_discs(surfels) / budget) <= 1:
-            return surfels
-        spacing *= math.sqrt(load / 0.9)
+    pixels = pixel_sizes[geometry.order] / np.float32(geometry.size)
+    if not (in_view := np.isfinite(pixels)).any():
+        return usual, 0
+    log_usual, (finest, widest) = math.log2(usual.spacing) + usual.charts // 3, np.log2(np.outer(_CELL_PIXELS, pixels))
+    for slack in (0, 1):
+        seen = np.minimum(np.clip(log_usual + slack, finest, widest), log_usual + 1)
+        middle = round(float(np.median(seen[in_view])) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE
+        wanted = np.where(in_view, seen, np.maximum(log_usual, middle)) - middle
+        # Each size of cell lays a whole coat of its own, so the median's is kept as far as it will do.
+        octaves = np.maximum(np.trunc(wanted + np.copysign(0.15, wanted)).astype(np.int32), -_FINER_OCTAVES)
+        spacing, octaves = 2 ** (middle + octaves.min()), octaves - octaves.min()
+        while True:
+            checkpoint()
+            surfels = extract_surfels(geometry, spacing, np.maximum(octaves, geometry.least_octaves(spacing)), in_view)
+            if (load := needed_discs(surfels) / budget) <= 1 or not slack:
+                break
+            spacing *= math.sqrt(load / 0.9)
+        if load <= 1:
+            break
+    return surfels, float(np.median((spacing * np.exp2(octaves) / pixels)[in_view]))
 
 
 def needed_discs(surfels: Surfels) -> int:

@@ -73,7 +73,9 @@ class _Part:
 
     def __init__(self, picture: Array, side: int, angle: float, block: int, sharpening: float) -> None:
         sized, pool = at_size(picture, side), block // 2
-        faces = [_Face(turned(face, angle), block, sharpening) for face in ((sized, sized[:, ::-1]) if angle else (sized,))]
+        faces = [
+            _Face(turned(face, angle), block, sharpening) for face in ((sized, sized[:, ::-1]) if angle else (sized,))
+        ]
         self.colours, self.ink = faces[0].colours, faces[0].ink
 
         def both(arrays: list[Array]) -> Array:

@@ -52,7 +52,19 @@ def vote(
 ) -> Array:
     """(n, 4) for points whose voters are the `rows` of the patches'. `texels` are `scale` times as fine as the sheet."""
     values, factors = np.empty((len(points), 4), np.float32), np.float32([scale, hardness, bold])
-    parallel_for(_vote, len(points), points, rows, patches.voters, patches.facing, patches.frames, places, texels, *factors, values)
+    parallel_for(
+        _vote,
+        len(points),
+        points,
+        rows,
+        patches.voters,
+        patches.facing,
+        patches.frames,
+        places,
+        texels,
+        *factors,
+        values,
+    )
     return values
 
 

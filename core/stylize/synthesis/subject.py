@@ -41,7 +41,9 @@ class Subject:
             self.edges.append(gain * np.sqrt(energy))  # on the next coarser level
             self.bands.append(band * pyramid.up(gain, level))
             usual = _EDGE**2 + _AGAINST_ALL * np.average(energy, weights=pyramid.levels[level + 1].weights)
-            self._odds.append(pyramid.up(energy / (usual + _AGAINST_TEXTURE * texture + _AGAINST_FUZZ * in_fuzz), level) ** 2)
+            self._odds.append(
+                pyramid.up(energy / (usual + _AGAINST_TEXTURE * texture + _AGAINST_FUZZ * in_fuzz), level) ** 2
+            )
         self._activity = pyramid.smooth(self.edges[0], 1, 3)
 
     def salience(self, care: float) -> list[Array]:

@@ -63,9 +63,7 @@ def synthesize(
                 np.where(sheet.shares > 0, (prices - prices.min()) * exemplar.palette.contrast**2, _FORBIDDEN)
             )
             own_seed = 64 * seed + 16 * level + index
-            places = search(
-                patches, wishes.of(values), sheet.texels, costs, places, _TRIES[level], coherence, own_seed
-            )
+            places = search(patches, wishes.of(values), sheet.texels, costs, places, _TRIES[level], coherence, own_seed)
             prices = (prices + _PRICE_STEP * _overuse(places, demand, sheet, level)).clip(-_MAX_PRICE / 3, _MAX_PRICE)
     return places
 
