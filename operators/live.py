@@ -12,7 +12,8 @@ from ..scene.choice import show_settings
 from ..scene.layers import active_layer, settings_of
 from ..scene.settings import settings_from
 from .base import Breath, Job, Steps
-from .stylize import Stylize, layer_subject, paint_layer, read_pictures
+from .painting import paint_layer, read_pictures
+from .stylize import Stylize, layer_subject
 
 
 class Restyle(Job):

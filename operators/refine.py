@@ -21,7 +21,8 @@ from ..scene.objects import SplatReference, original_splats, own_data, splats_to
 from ..scene.settings import properties_of, settings_from
 from ..scene.views import seen_from_property
 from .base import Job, OnSplat, Steps, Stoppable, StopsJob
-from .stylize import NeedsEngine, chosen_views, layer_recipe, paint_layer, read_pictures
+from .painting import chosen_views, layer_recipe, paint_layer, read_pictures
+from .stylize import NeedsEngine
 
 # Between two updates of the viewport. Each costs Blender about a fifth of that.
 _SECONDS, _SECONDS_PER_MILLION = 1.5, 2.0

@@ -82,6 +82,12 @@ def settings_of(layer: Any) -> StylizeSettings:
     return StylizeSettings(**json.loads(layer.made_with))
 
 
+def is_repeatable(layer: Any) -> bool:
+    """Whether its recipe gives its paint again. Before there was a Brush Width, a network painted the default preset."""
+    settings = settings_of(layer)
+    return "brush_width" in json.loads(layer.made_with) or settings.preset != StylizeSettings.preset or settings.refine
+
+
 def record_recipe(layer: Any, settings: StylizeSettings, styles: Styles) -> None:
     """A layer is named after its pictures, until the user names it."""
     if layer.name == _automatic_name(layer):

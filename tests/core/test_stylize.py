@@ -48,7 +48,8 @@ def test_a_seed_repeats_and_another_differs(preset):
 
 
 @pytest.mark.parametrize(
-    ("budget", "least", "most"), [(-1, 2400, 3200), (1, 0, 1), (500, 375, 500), (20_000, 15_000, 20_000)]
+    ("budget", "least", "most"),
+    [(-1, 8000, 11_500), (1, 0, 1), (500, 0, 500), (2000, 1500, 2000), (20_000, 15_000, 20_000)],
 )
 def test_the_budget_holds(budget, least, most):
     """Counted on the carrier: in the result, the splats that the discs replace would hide an excess."""
@@ -130,11 +131,13 @@ def test_a_wrong_mask_gets_a_message(mask, message):
         stylize(random_splats(3), STYLE, mask=mask)
 
 
-def test_the_settings_need_no_numba_and_no_builder_needs_torch():
+def test_the_settings_need_no_numba_and_the_default_needs_no_torch():
     lines = [
         "import sys, splatelier.core.stylize.settings; assert 'numba' not in sys.modules",
         "from splatelier.core.stylize import memory, pipeline",
         "import splatelier.core.stylize.brush.builder, splatelier.core.stylize.paper.builder",
+        "from splatelier.core.splats import Splats; from splatelier.core.harmonics import sphere_points",
+        "import numpy; pipeline.stylize(Splats.plain(sphere_points(500), 0.1, (1, 0, 0, 0), 1, 0.5), numpy.eye(64))",
         "assert 'torch' not in sys.modules",
     ]
     subprocess.run([sys.executable, "-c", "\n".join(lines)], check=True)

@@ -34,6 +34,12 @@ def paint(progress: Progress, splats: Splats, recipe: Recipe, known_carrier: str
     return Painted(paint=made, key=carrier.key, carrier=None if known_carrier == carrier.key else carrier)
 
 
+def carry(progress: Progress, splats: Splats, source: Carrier, paint: Paint, target: Carrier) -> Paint:
+    from ....stylize.handover import carried
+
+    return carried(splats, source, paint, target)
+
+
 def try_styles(progress: Progress, splats: Splats, recipes: list[Recipe], camera: Camera) -> list[Array]:
     """An RGBA thumbnail for each."""
     from ....render.renderer import render
