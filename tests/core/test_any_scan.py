@@ -78,8 +78,9 @@ def test_a_background_is_painted_and_leaves_the_subject_its_splats_and_its_frame
     assert len(far) and np.mean(far[:, 0] > far[:, 2] + 0.3) > 0.95
     middle = np.s_[60:180, 60:180]
     assert period(grey(painted)[middle]) == pytest.approx(period(grey(alone)[middle]), rel=0.2)
-    for shown in (scene, painted):
-        np.testing.assert_allclose(framed(shown, 45, 64, 64).eye, framed(subject, 45, 64, 64).eye, atol=0.35)
+    eye, own_eye, painted_eye = (framed(one, 45, 64, 64).eye for one in (subject, scene, painted))
+    np.testing.assert_allclose(own_eye, eye, atol=0.2)
+    assert lengths(painted_eye - eye) < 0.4 * lengths(eye)  # the ground at its foot is as dense as it is by now
 
 
 def test_a_guitar_keeps_its_splats_under_a_dome(real_scene):
@@ -117,14 +118,17 @@ def test_strokes_follow_the_worlds_up():
 
 @pytest.mark.parametrize(("yaw", "pitch"), [(30, 0), (45, 0), (40, 35)])
 def test_no_orientation_shows_the_grids(yaw, pitch):
-    def look(matrix):
-        return grey(transformed(stylize(transformed(wall(), matrix), STYLE), matrix.T))
+    def look(matrix, style):
+        return grey(transformed(stylize(transformed(wall(), matrix), style), matrix.T))
 
-    square, turned = look(np.eye(4)), look(turn("y", yaw) @ turn("x", pitch))
-    angle, agreement = slant(turned)
-    assert abs(angle) < 3 and agreement > 0.9 * slant(square)[1]
-    across = np.abs(np.diff(turned, axis=1)).mean(axis=0)
-    assert across.max() < 0.25 * np.abs(np.diff(turned, axis=0)).mean()  # an upright seam would be one busy column
+    matrix = turn("y", yaw) @ turn("x", pitch)
+    angle, agreement = slant(look(matrix, STYLE))
+    assert abs(angle) < 3 and agreement > 0.9 * slant(look(np.eye(4), STYLE))[1]
+    clouds = gaussian_filter(np.random.default_rng(0).normal(size=(300, 300)), 4)
+    picture = look(matrix, (0.5 + 0.2 * clouds / clouds.std()).clip(0, 1))
+    for axis in (0, 1):  # a straight seam would be one busy row or column
+        steps = np.abs(np.diff(picture, axis=axis)).mean(axis=1 - axis)
+        assert steps.max() < 1.5 * np.median(steps)
 
 
 def test_a_small_budget_neither_swells_nor_blurs(real_scene, shared):

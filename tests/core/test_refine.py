@@ -43,13 +43,13 @@ def refined(style=BARS, splats=WALL, views=(VIEW,), mask=None, **settings):
     return stylize(splats, style, own if own.refine else own.instant(), views=views, mask=mask, easel=_easel)
 
 
-def from_grey(styles=(BARS,), weights=(1,), **settings):
+def from_grey(styles=(BARS,), weights=(1,), splats=WALL, **settings):
     """Refine alone: any marks are its own."""
     recipe = Recipe(list(map(as_style, styles)), list(weights), replace(QUICK, **settings), views=[VIEW])
-    carrier, paint = _easel.paint(WALL, replace(recipe, settings=recipe.settings.instant()))
-    refinement = _easel.refinement(WALL, carrier, Paint(np.full_like(paint.colours, 0.5)), recipe)
+    carrier, paint = _easel.paint(splats, replace(recipe, settings=recipe.settings.instant()))
+    refinement = _easel.refinement(splats, carrier, Paint(np.full_like(paint.colours, 0.5)), recipe)
     refinement.run(silent)
-    return carrier.painted(WALL, refinement.paint())
+    return carrier.painted(splats, refinement.paint())
 
 
 def picture(splats):
@@ -95,7 +95,7 @@ def test_brush_size_widens_the_marks(plain):
 
 def test_detail_keeps_more_of_the_subject():
     spotted = replace(WALL, dc=np.sign(np.sin(9 * WALL.means[:, :1])) * np.ones(3))
-    low, high = (picture(refined(splats=spotted, detail=detail, effort=0.15)).mean(axis=2).ravel() for detail in (0, 1))
+    low, high = (picture(from_grey(splats=spotted, detail=detail, effort=0.15)).mean(axis=2).ravel() for detail in (0, 1))
     own = picture(spotted).mean(axis=2).ravel()
     assert np.corrcoef(high, own)[0, 1] > np.corrcoef(low, own)[0, 1] + 0.05
 
@@ -123,7 +123,7 @@ def test_a_seed_repeats_on_any_number_of_threads_and_another_differs():
 
 
 def test_a_mask_leaves_the_rest_as_it_was_and_a_soft_one_opens_no_holes():
-    masked = refined(mask=(2 * WALL.means[:, 0]).clip(0, 1))
+    masked = refined(mask=(2 * WALL.means[:, 0]).clip(0, 1), strokes=0.5)
     assert psnr(picture(masked)[:, :28], picture(WALL)[:, :28]) > 60
     assert picture(masked)[:, 64:].std() > 0.15
     alpha = render(masked, VIEW).alpha[MIDDLE]

@@ -79,7 +79,7 @@ class BrushBuilder:
 
     def _counted(self, count: int, progress: Progress, wide_from: float = WIDE) -> Surfels:
         """About `count` surfels, of which at most `count` need a disc."""
-        return self._fitted(lambda surfels: _load(surfels, count), _BACKGROUND_IN_BUDGET, progress, wide_from)
+        return self._fitted(lambda surfels: _load(surfels, count) if wide_from == WIDE else max(needed_discs(surfels) / count, (_CRISP_SPACING / surfels.spacing) ** 2), _BACKGROUND_IN_BUDGET, progress, wide_from)
 
     def _automatic_surfels(self, progress: Progress) -> Surfels:
         """The subject gets the same whatever surrounds it, as far as the ceiling allows."""

@@ -53,6 +53,7 @@ def is_fine_enough(geometry: LocalGeometry, surfels: Surfels) -> bool:
     cells = np.exp2(surfels.charts // 3, dtype=np.float32)
     areas = (geometry.splats.opacities * geometry.widths * geometry.lengths / cells**2) * surfels.wide
     is_coarse = geometry.widths > min(_WORTHWHILE * _WIDTH * surfels.spacing, _FINE_WIDTH) * cells
+    is_coarse |= geometry.fuzz > 0.5
     return bool(areas[is_coarse].sum() < 0.15 * areas.sum())
 
 

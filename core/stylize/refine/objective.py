@@ -27,7 +27,7 @@ _HUE_GAIN, _HUE_BLUR = 1.3, 0.8  # on the rest of the gradient; pixels
 _OWN_COLOUR_WEIGHT = 40.0
 _LEAST_CELLS = 8  # of the coarsest features, for a crop to have a style at all
 _REMEMBERED = 24  # crops, whose colours stand for the whole
-_SUBJECT_WEIGHT, _DETAIL_RANGE = 1.45, 8.0  # at the default Detail; it counts so many times more at Detail 1 than at 0
+_DETAIL_RANGE = 8.0  # the subject counts so many times more at Detail 1 than at 0
 _QUANTILES = np.linspace(0.01, 0.99, 33)
 
 
@@ -67,7 +67,7 @@ class Objective:
         self._painting = Painting(pictures, recipe.weights, self._network)
         self._tones = _Tones(own, own if self._keeps_colours else luma(self._painting.colours).cpu().numpy())
         self._detail, self._agreement = (
-            _SUBJECT_WEIGHT * _DETAIL_RANGE ** (settings.detail - StylizeSettings.detail),
+            _DETAIL_RANGE ** (settings.detail - StylizeSettings.detail),
             agreement,
         )
         self._elsewhere = self._painting.colours[:0]

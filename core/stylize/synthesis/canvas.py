@@ -22,13 +22,14 @@ from .pyramid import voxel_pixels
 from .subject import BANDS, Subject
 from .synthesis import Guide, synthesize
 
-_HARDNESS, _BOLD = 0.8, 0.5  # of the last vote; see `vote`
+_HARDNESS, _BOLD = 0.5, 0.5  # of the last vote; see `vote`
 _GAIN = 1.15  # of the subject's detail, in the style's contrast for each of the scan's
 # Off edges and on them: the share of each of the subject's bands that is put back, and of the marks' that stays.
 _SUBJECT = ((0.05, 1.5), (0.6, 1.0), (0.7, 0.9))
 _MARKS = ((1.0, 0.3), (1.0, 0.0), (1.0, 0.2))
 _TONE, _HUE = (0.6, 0.95), (1.0, 0.65)  # likewise: of the error in broad tones that is mended, and of the marks' hues
 _RELIEF, _MAX_RELIEF = (0.45, 1.5), 1.5  # what is finer than the nodes: the light and dark of narrow splats
+_CALM = 0.55  # the share of the marks that a plain floor goes without, so that it does not outshine its subject
 _INK = 1.2  # how far a style of dark lines draws the subject's edges so
 _EQUALIZE = 0.65  # the share of the way to the style's histogram of luma
 _FINEST = min(PATCH_LEVELS)
@@ -56,10 +57,10 @@ class PatchCanvas:
         marks = self._marks(exemplar, synthesize(self._pyramid, layout.patches, guide, exemplar, settings.seed, check))
         if settings.keep_colours:
             return self._in_own_colours(marks[:, LUMA], guide.salience[0], boldness)
-        palette, strength = exemplar.palette, min(boldness, 1)
+        palette, strength = exemplar.palette, np.minimum(boldness * (1 - _CALM * self._subject.backdrop), 1)
         palette.without_ramp(marks, strength * _between(_HUE, guide.salience[0]))
         luma = self._with_subject(marks[:, LUMA], guide, exemplar, detail, strength)
-        marks[:, LUMA] = _equalized(luma, guide.weights[0], palette.colours[:, LUMA])
+        marks[:, LUMA] = _equalized(luma, guide.weights[0], strength, palette.colours[:, LUMA])
         colours = self._surface.transfer @ marks[:, :3]
         colours[:, LUMA] += _GAIN * palette.contrast * detail * self._relief
         return palette.to_rgb(colours)
@@ -99,10 +100,11 @@ class PatchCanvas:
             marks[:, LUMA] = (middle + 1.5 * exemplar.magnification * (marks[:, LUMA] - middle)).clip(low, high)
         return marks
 
-    def _with_subject(self, marks: Array, guide: Guide, exemplar: Exemplar, detail: float, strength: float) -> Array:
+    def _with_subject(self, marks: Array, guide: Guide, exemplar: Exemplar, detail: float, strength: Array) -> Array:
         """The marks' luma with the subject's, band by band. At `strength` 0 it is the subject's alone."""
         pyramid, own, ink = self._pyramid, self._pyramid.pooled(marks), min(max(_INK * exemplar.ink, 0), 0.7)
-        unmended = strength * (1 - _between(_TONE, pyramid.down(guide.salience[BANDS - 1], BANDS - 1)))
+        strengths = pyramid.pooled(strength)
+        unmended = strengths[BANDS] * (1 - _between(_TONE, pyramid.down(guide.salience[BANDS - 1], BANDS - 1)))
         luma = guide.lumas[BANDS] + unmended * (own[BANDS] - guide.lumas[BANDS])
         for level in reversed(range(BANDS)):
             if level:
@@ -110,7 +112,7 @@ class PatchCanvas:
             else:
                 band = _GAIN * exemplar.palette.contrast * self._subject.bands[0]
             band = band - ink * np.abs(band) if level < 2 else band
-            salience = guide.salience[level]
+            salience, strength = guide.salience[level], strengths[level]
             coarser, coarser_marks = pyramid.up(np.column_stack([luma, own[level + 1]]), level).T
             luma = coarser + strength * _between(_MARKS[level], salience) * (own[level] - coarser_marks)
             luma += (1 - strength + strength * detail * _between(_SUBJECT[level], salience)) * band
@@ -133,10 +135,10 @@ def _shares(weights: Array) -> Array:
     return weights.astype(float) / weights.sum(dtype=float)
 
 
-def _equalized(luma: Array, weights: Array, wanted: Array) -> Array:
+def _equalized(luma: Array, weights: Array, strength: Array, wanted: Array) -> Array:
     some, steps = slice(None, None, len(luma) // 16_384 | 1), np.linspace(0.005, 0.995, 33)
     order = luma[some].argsort()
     found = np.interp(steps, _shares(weights[some][order]).cumsum(), luma[some][order])
     knots = np.linspace(0, 1, 256)
     shifts = floats(_EQUALIZE * np.interp(knots, found, np.quantile(wanted, steps) - found))
-    return luma + shifts.take((luma * 255).astype(np.int32), mode="clip")
+    return luma + strength * shifts.take((luma * 255).astype(np.int32), mode="clip")

@@ -17,6 +17,7 @@ _EDGE = 0.1  # the root mean square of a band from which it is salient, on a pla
 _AGAINST_ALL, _AGAINST_TEXTURE, _AGAINST_FUZZ = 0.1, 0.08, 0.75
 # Soft limits on a band's root mean square: in fuzz, or grass would stay a photograph; and against halos, on each level.
 _MAX_FUZZ, _MAX_EDGE = 0.55, (1.5, 0.6, 0.5)
+_PLAIN, _MOSTLY = (0.22, 0.4), (0.6, 0.75)  # ramps: of the most detailed part's activity, and of the share that is so
 _TONES, _MAX_SLOPE = 128, 3.0  # of the tone curve
 _SPREAD = 0.85  # the share of the style's range that broad tones take. The rest is left to the marks
 
@@ -45,6 +46,7 @@ class Subject:
                 pyramid.up(energy / (usual + _AGAINST_TEXTURE * texture + _AGAINST_FUZZ * in_fuzz), level) ** 2
             )
         self._activity = pyramid.smooth(self.edges[0], 1, 3)
+        self.backdrop = _backdrop(pyramid, self._activity)
 
     def salience(self, care: float) -> list[Array]:
         """For each band, 0..1: whether a node lies on an edge that must be kept. `care` multiplies the odds."""
@@ -64,3 +66,15 @@ class Subject:
         curve = np.append(0, np.minimum(np.diff(matched), _MAX_SLOPE / _TONES).cumsum())
         curve += np.average((matched - curve)[1:], weights=counts)
         return np.linspace(0, 1, _TONES + 1), floats(curve.clip(matched[0], matched[-1]))
+
+
+def _backdrop(pyramid: Pyramid, activity: Array) -> Array:
+    """0..1 for the finest nodes: the plain parts of a scan that is mostly plain, and has something detailed in it."""
+    own, weights = pyramid.pooled(activity, 1)[BANDS], pyramid.levels[BANDS].weights
+    order = own.argsort()
+    most = np.interp(0.99, weights[order].cumsum() / weights.sum(), own[order])
+    plain = floats(np.interp(pyramid.smooth(own, BANDS, LEVELS - 2), most * np.array(_PLAIN), (1, 0)))
+    plain *= np.interp(np.average(plain, weights=weights), _MOSTLY, (0, 1)) * np.interp(most, (_EDGE, 2 * _EDGE), (0, 1))
+    for level in reversed(range(BANDS)):
+        plain = pyramid.up(plain, level)
+    return plain
