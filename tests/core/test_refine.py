@@ -85,17 +85,19 @@ def test_stroke_angle_turns_the_marks():
     assert across > 2 * down
 
 
-def test_brush_size_widens_the_marks(plain):
-    def edges(splats):
-        grey = gaussian_filter(picture(splats).mean(axis=2), 1.5)
+def test_brush_size_widens_the_marks():
+    def edges(size):
+        grey = gaussian_filter(picture(from_grey(brush_size=size, budget=3000)).mean(axis=2), 1.5)
         return np.count_nonzero(np.diff(grey > grey.mean(), axis=0))
 
-    assert 1.8 < edges(plain) / edges(from_grey(brush_size=3)) < 4
+    assert 1.8 < edges(1) / edges(3) < 4
 
 
 def test_detail_keeps_more_of_the_subject():
     spotted = replace(WALL, dc=np.sign(np.sin(9 * WALL.means[:, :1])) * np.ones(3))
-    low, high = (picture(from_grey(splats=spotted, detail=detail, effort=0.15)).mean(axis=2).ravel() for detail in (0, 1))
+    low, high = (
+        picture(from_grey(splats=spotted, detail=detail, effort=0.15)).mean(axis=2).ravel() for detail in (0, 1)
+    )
     own = picture(spotted).mean(axis=2).ravel()
     assert np.corrcoef(high, own)[0, 1] > np.corrcoef(low, own)[0, 1] + 0.05
 
@@ -110,7 +112,7 @@ def test_keep_colours_takes_only_the_marks():
 def test_a_blend_follows_its_weights():
     styles = [BARS, BARS[..., ::-1]]
     assert_same(from_grey(styles, [1, 0], effort=0.03), from_grey(effort=0.03))
-    red, _, blue = picture(from_grey(styles, [1, 4], effort=0.1)).mean(axis=(0, 1))
+    red, _, blue = picture(from_grey(styles, [1, 4], effort=0.1, budget=3000)).mean(axis=(0, 1))
     assert blue > red
 
 

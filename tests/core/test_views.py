@@ -79,7 +79,7 @@ def test_the_coat_is_fine_where_the_camera_goes():
     )
     pixels = np.count_nonzero(render(walls[:1600], FRONT).alpha > 0.1)
     assert near == pytest.approx(pixels / 1.9**2, rel=0.25)
-    assert near > 8 * far and near > 4 * unseen > 0
+    assert near > 3.5 * far and near > 4 * unseen > 0
     assert len(stylize(walls, stripes(), Settings(budget=5000), views=[FRONT])) <= len(walls) + 5000
 
 

@@ -37,7 +37,7 @@ _BACKGROUND, _BACKGROUND_IN_BUDGET = 1.0, 0.1  # its surfels for each of the sub
 # The picture's short side at Brush Size 1. It follows the subject's girth, since a flat is seen a room at a time; but
 # it has at least so many cells, and at most this share of the subject's size.
 _GIRTHS, _MIN_PICTURE, _MAX_PICTURE = 7, 220, 0.8
-_SMALL_BUDGET_WIDE = 1.5  # in cells. Coarse discs hide the relief, so they replace only what is far coarser still
+_WIDEST = 4.0  # in cells: what a small budget replaces
 _FLOATER_WEIGHT = np.float32(1e-6)  # next to nothing, but a mask that holds only floaters still has statistics
 _LAYING = "Laying the coat"
 
@@ -65,10 +65,11 @@ class BrushBuilder:
             return None
         if budget.is_automatic:
             coat = self._automatic_surfels(progress)
+        elif pixel_sizes is not None:
+            coat = self._counted(min(budget.discs, automatic_nodes(len(geometry))), progress)
         else:
-            is_small = budget.discs < sparing_nodes(len(geometry)) / 2 and pixel_sizes is None
-            count = budget.discs if pixel_sizes is None else min(budget.discs, automatic_nodes(len(geometry)))
-            coat = self._counted(count, progress, _SMALL_BUDGET_WIDE if is_small else WIDE)
+            is_small = budget.discs < sparing_nodes(len(geometry)) / 2
+            coat = (self._for_the_widest if is_small else self._counted)(budget.discs, progress)
         if pixel_sizes is not None:
             coat, self._cell_pixels = fit_to_views(
                 geometry, coat, pixel_sizes, budget.discs, lambda: progress(0.7, _LAYING)
@@ -77,9 +78,17 @@ class BrushBuilder:
             return None
         return coat if len(disc_rows(coat, budget.discs)) and needed_discs(coat) <= budget.discs else None
 
-    def _counted(self, count: int, progress: Progress, wide_from: float = WIDE) -> Surfels:
+    def _counted(self, count: int, progress: Progress) -> Surfels:
         """About `count` surfels, of which at most `count` need a disc."""
-        return self._fitted(lambda surfels: _load(surfels, count) if wide_from == WIDE else max(needed_discs(surfels) / count, (_CRISP_SPACING / surfels.spacing) ** 2), _BACKGROUND_IN_BUDGET, progress, wide_from)
+        return self._fitted(lambda surfels: _load(surfels, count), _BACKGROUND_IN_BUDGET, progress)
+
+    def _for_the_widest(self, count: int, progress: Progress) -> Surfels:
+        """A whole coat of so few discs would hide the relief, so these replace only what is far coarser than they."""
+
+        def load(surfels: Surfels) -> float:
+            return max(needed_discs(surfels) / count, (_CRISP_SPACING / surfels.spacing) ** 2)
+
+        return self._fitted(load, _BACKGROUND_IN_BUDGET, progress, _WIDEST)
 
     def _automatic_surfels(self, progress: Progress) -> Surfels:
         """The subject gets the same whatever surrounds it, as far as the ceiling allows."""

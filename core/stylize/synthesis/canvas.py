@@ -29,7 +29,7 @@ _SUBJECT = ((0.05, 1.5), (0.6, 1.0), (0.7, 0.9))
 _MARKS = ((1.0, 0.3), (1.0, 0.0), (1.0, 0.2))
 _TONE, _HUE = (0.6, 0.95), (1.0, 0.65)  # likewise: of the error in broad tones that is mended, and of the marks' hues
 _RELIEF, _MAX_RELIEF = (0.45, 1.5), 1.5  # what is finer than the nodes: the light and dark of narrow splats
-_CALM = 0.55  # the share of the marks that a plain floor goes without, so that it does not outshine its subject
+_BACKDROP = 0.55  # the share of the marks that a plain floor goes without, so that it does not outshine its subject
 _INK = 1.2  # how far a style of dark lines draws the subject's edges so
 _EQUALIZE = 0.65  # the share of the way to the style's histogram of luma
 _FINEST = min(PATCH_LEVELS)
@@ -57,10 +57,10 @@ class PatchCanvas:
         marks = self._marks(exemplar, synthesize(self._pyramid, layout.patches, guide, exemplar, settings.seed, check))
         if settings.keep_colours:
             return self._in_own_colours(marks[:, LUMA], guide.salience[0], boldness)
-        palette, strength = exemplar.palette, np.minimum(boldness * (1 - _CALM * self._subject.backdrop), 1)
+        palette, strength = exemplar.palette, np.minimum(boldness * (1 - _BACKDROP * self._subject.backdrop), 1)
         palette.without_ramp(marks, strength * _between(_HUE, guide.salience[0]))
         luma = self._with_subject(marks[:, LUMA], guide, exemplar, detail, strength)
-        marks[:, LUMA] = _equalized(luma, guide.weights[0], strength, palette.colours[:, LUMA])
+        marks[:, LUMA] = _equalized(luma, guide.weights[0], float(strength.mean()) ** 2, palette.colours[:, LUMA])
         colours = self._surface.transfer @ marks[:, :3]
         colours[:, LUMA] += _GAIN * palette.contrast * detail * self._relief
         return palette.to_rgb(colours)
@@ -135,10 +135,10 @@ def _shares(weights: Array) -> Array:
     return weights.astype(float) / weights.sum(dtype=float)
 
 
-def _equalized(luma: Array, weights: Array, strength: Array, wanted: Array) -> Array:
+def _equalized(luma: Array, weights: Array, share: float, wanted: Array) -> Array:
     some, steps = slice(None, None, len(luma) // 16_384 | 1), np.linspace(0.005, 0.995, 33)
     order = luma[some].argsort()
     found = np.interp(steps, _shares(weights[some][order]).cumsum(), luma[some][order])
     knots = np.linspace(0, 1, 256)
     shifts = floats(_EQUALIZE * np.interp(knots, found, np.quantile(wanted, steps) - found))
-    return luma + strength * shifts.take((luma * 255).astype(np.int32), mode="clip")
+    return luma + share * shifts.take((luma * 255).astype(np.int32), mode="clip")

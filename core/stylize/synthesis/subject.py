@@ -74,7 +74,9 @@ def _backdrop(pyramid: Pyramid, activity: Array) -> Array:
     order = own.argsort()
     most = np.interp(0.99, weights[order].cumsum() / weights.sum(), own[order])
     plain = floats(np.interp(pyramid.smooth(own, BANDS, LEVELS - 2), most * np.array(_PLAIN), (1, 0)))
-    plain *= np.interp(np.average(plain, weights=weights), _MOSTLY, (0, 1)) * np.interp(most, (_EDGE, 2 * _EDGE), (0, 1))
+    plain *= np.interp(np.average(plain, weights=weights), _MOSTLY, (0, 1)) * np.interp(
+        most, (_EDGE, 2 * _EDGE), (0, 1)
+    )
     for level in reversed(range(BANDS)):
         plain = pyramid.up(plain, level)
     return plain
