@@ -12,7 +12,7 @@ from .pyramid import LEVELS, Pyramid
 
 BANDS = 3  # the levels whose detail is put back. Each band is what its level has and the next lacks
 _LEAST_CONTRAST = 0.11  # a flatter scan counts as this, so that faint stains stay faint
-_EDGE = 0.1  # the root mean square of a band from which it is salient, on a plain surface
+_EDGE = 0.08  # the root mean square of a band from which it is salient, on a plain surface
 # How far it must also stand out from the energy of the whole scan, of the texture around it, and of that in fuzz.
 _AGAINST_ALL, _AGAINST_TEXTURE, _AGAINST_FUZZ = 0.1, 0.08, 0.75
 # Soft limits on a band's root mean square: in fuzz, or grass would stay a photograph; and against halos, on each level.
@@ -75,7 +75,7 @@ def _backdrop(pyramid: Pyramid, activity: Array) -> Array:
     most = np.interp(0.99, weights[order].cumsum() / weights.sum(), own[order])
     plain = floats(np.interp(pyramid.smooth(own, BANDS, LEVELS - 2), most * np.array(_PLAIN), (1, 0)))
     plain *= np.interp(np.average(plain, weights=weights), _MOSTLY, (0, 1)) * np.interp(
-        most, (_EDGE, 2 * _EDGE), (0, 1)
+        most, (_EDGE, 2.5 * _EDGE), (0, 1)
     )
     for level in reversed(range(BANDS)):
         plain = pyramid.up(plain, level)

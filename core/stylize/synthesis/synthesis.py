@@ -23,8 +23,8 @@ _ROUNDS, _TRIES = {2: 10, 1: 3}, {2: 64, 1: 12}  # on each level
 _COHERENCE = {2: (0.8, 0.85), 1: (0.25, 0.85)}  # off edges, where large pieces stay whole, and on them
 _SOFTNESS = 0.15  # of the votes between rounds
 _CONTRAST = 1.2  # the nodes ask for more than they have, since votes average it away
-_TONE, _EDGES, _LINES, _HUE, _CALM = 1.0, 0.6, 0.5, 0.2, 0.25  # how hard the subject pulls on each
-_PRICE_STEP, _MAX_PRICE = 0.2, 1.5  # in the variance of the style's luma
+_TONE, _EDGES, _LINES, _HUE, _CALM = 1.0, 0.6, 0.5, 0.2, 0.3  # how hard the subject pulls on each
+_PRICE_STEP, _MAX_PRICE = 0.2, 0.7  # in the variance of the style's luma
 _FORBIDDEN = 1e3
 
 
