@@ -93,12 +93,12 @@ def controls() -> None:
     changes: dict[str, dict[str, Any]] = {
         "Default": {},
         "Brush Size 2": {"brush_size": 2},
+        "Brush Size 6": {"brush_size": 6},
         "Strokes 0": {"strokes": 0},
         "Strokes 1": {"strokes": 1},
         "Detail 0": {"detail": 0},
         "Stroke Angle 90": {"stroke_angle": 90},
         "Splat Budget 0": {"budget": 0},
-        "Splat Budget 1,000,000": {"budget": 1_000_000},
     }
     cells = [(caption, vase.paint("starry_night", **change)) for caption, change in changes.items()]
     changes = {"Default": {}, "Keep Colours": {"keep_colours": True}, "Sheen 1": {"sheen": 1}}
