@@ -83,7 +83,7 @@ def settings_of(layer: Any) -> StylizeSettings:
 
 
 def is_repeatable(layer: Any) -> bool:
-    """Whether its recipe gives its paint again. Before there was a Brush Width, a network painted the default preset."""
+    """Whether its recipe gives its paint again. Before Brush Width, a network painted the default preset."""
     settings = settings_of(layer)
     return "brush_width" in json.loads(layer.made_with) or settings.preset != StylizeSettings.preset or settings.refine
 

@@ -18,6 +18,7 @@ _MARGIN = 1.12  # the subject's points are centres, and their splats reach beyon
 # Both heuristic: how many times fewer splats a background has in a cell than the subject, and the ratio of two radii
 # between which next to nothing lies.
 _SPARSE, _GAP = 15, 3
+_FEW = 200  # too few to have a density
 
 
 def subject_points(splats: Splats) -> Array:
@@ -43,6 +44,8 @@ def _bounds(points: Array) -> Array:
 
 def _dense_cluster(points: Array) -> Array:
     """A scan is dense where its cameras looked: ground and sky are far sparser, and other objects lie beyond a gap."""
+    if len(points) < _FEW:
+        return points
     some = points[:: 1 + len(points) // 1000]
     tried = some[:: 1 + len(some) // 64]
     radii = np.quantile(lengths(some - tried[:, None]), 0.25, axis=1)  # of the balls that hold a quarter

@@ -127,5 +127,5 @@ class StylizeSettings(Settings):
         """The values that a canvas depends on; any other costs only a further style's time."""
         preset = PRESETS[self.preset]
         brush = (self.brush_size, self.brush_width) if preset.has_patches else None
-        network = (self.seed, self.device, self.network) if self.uses_network else None
-        return self.preset, self.budget, self.filter_percentile, self.samples, brush, network
+        network = (self.seed, self.network) if self.uses_network else None
+        return self.preset, self.budget, self.filter_percentile, self.samples, self.device, brush, network

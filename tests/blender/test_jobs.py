@@ -94,7 +94,7 @@ def test_mistakes_raise_and_change_nothing(load, folder):
 def paused_job(style_file):
     """Stylize as it stands while the engine works: the modal operator resumes these same steps."""
     job = SimpleNamespace(
-        style=str(style_file), new_layer=False, properties=SimpleNamespace(is_property_set=lambda name: False)
+        style=str(style_file), new_layer=False, views="", properties=SimpleNamespace(is_property_set=lambda name: False)
     )
     job._styles = lambda: Stylize._styles(job)
     steps = Stylize.work(job)

@@ -5,11 +5,9 @@ import math
 import bpy
 import numpy as np
 import pytest
-from samples import assert_same, psnr, wall
+from samples import assert_same, wall
 
 from splatelier.core.formats import read_splats
-from splatelier.core.render.framing import framed
-from splatelier.core.render.renderer import render
 from splatelier.scene.carriers import coat_views, get_carrier, get_paint
 from splatelier.scene.editing import splats_for_export
 from splatelier.scene.modifiers import MIX, find_modifier, set_input
@@ -39,7 +37,7 @@ def test_strokes_are_level_and_of_one_width_however_the_object_stands(load, styl
 def test_the_chosen_views_guide_stylize(load, style_file):
     obj = load(wall(40))
     bpy.ops.object.camera_add(location=(0, -3, 0), rotation=(math.pi / 2, 0, 0))
-    select_only(bpy.context, obj)
+    select_only(bpy.context, [obj])
     ops.stylize(style=str(style_file))
     usual = len(get_carrier(obj))
     obj.splatelier.refine.seen_from = "CAMERAS"
@@ -52,15 +50,17 @@ def test_the_chosen_views_guide_stylize(load, style_file):
 def test_a_layer_that_a_network_painted_keeps_its_paint(stored, style_file, exported):
     bpy.ops.wm.read_homefile(filepath=str(stored / "two_layers.blend"))
     obj, expected = bpy.data.objects["ball"], read_splats(stored / "two_layers.ply")
-    select_only(bpy.context, obj)
+    select_only(bpy.context, [obj])
     ops.stylize(style=str(style_file), new_layer=True)
     colours = get_paint(obj, new := obj.splatelier.layers[2]).colours
     assert np.mean(colours[:, 0] > colours[:, 2] + 0.3) > 0.95
     set_input(find_modifier(obj, MIX), new.strength_input, 0)
     assert_same(exported(obj), expected)
-    camera, count = framed(expected, 40, 128, 128), len(get_carrier(obj))
+    count = len(get_carrier(obj))
     for budget in (3 * count, 2 * count):
         ops.stylize(style=str(style_file), budget=budget)
         set_input(find_modifier(obj, MIX), obj.splatelier.layers[2].strength_input, 0)
         assert len(get_carrier(obj)) > 1.5 * count
-        assert psnr(render(exported(obj), camera).colour, render(expected, camera).colour) > 24
+        found = exported(obj)[::5]
+        nearest = np.linalg.norm(found.means[:, None] - expected.means, axis=2).argmin(axis=1)
+        assert np.abs(found.colours - expected.colours[nearest]).mean() < 0.25 * expected.colours.std(axis=0).mean()

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -118,16 +119,16 @@ def test_strokes_follow_the_worlds_up():
 
 @pytest.mark.parametrize(("yaw", "pitch"), [(30, 0), (45, 0), (40, 35)])
 def test_no_orientation_shows_the_grids(yaw, pitch):
-    def look(matrix, style):
-        return grey(transformed(stylize(transformed(wall(), matrix), style), matrix.T))
+    def look(matrix, style, seed=0):
+        return grey(transformed(stylize(transformed(wall(), matrix), style, Settings(seed=seed)), matrix.T))
 
     matrix = turn("y", yaw) @ turn("x", pitch)
     angle, agreement = slant(look(matrix, STYLE))
     assert abs(angle) < 3 and agreement > 0.9 * slant(look(np.eye(4), STYLE))[1]
     clouds = gaussian_filter(np.random.default_rng(0).normal(size=(300, 300)), 4)
-    picture = look(matrix, (0.5 + 0.2 * clouds / clouds.std()).clip(0, 1))
-    for axis in (0, 1):  # a straight seam would be one busy row or column
-        steps = np.abs(np.diff(picture, axis=axis)).mean(axis=1 - axis)
+    pictures = np.array([look(matrix, (0.5 + 0.2 * clouds / clouds.std()).clip(0, 1), seed) for seed in (0, 1)])
+    for axis in (1, 2):  # a grid would be one busy row or column, whatever the seed
+        steps = np.abs(np.diff(pictures, axis=axis)).mean(axis=(0, 3 - axis))
         assert steps.max() < 1.5 * np.median(steps)
 
 
@@ -141,7 +142,7 @@ def test_a_small_budget_neither_swells_nor_blurs(real_scene, shared):
     ]
     fine = [one - gaussian_filter(one, 2) for one in (frame.over(0.5).mean(axis=2) for frame in frames)]
     sharpness, hair = [one[frames[0].alpha > 0.99].std() for one in fine], np.s_[55:100, 280:360]
-    assert all(more > 0.97 * less for less, more in zip(sharpness, sharpness[1:], strict=False))
+    assert all(more > 0.97 * less for less, more in pairwise(sharpness))
     assert np.corrcoef(fine[0][hair].ravel(), fine[1][hair].ravel())[0, 1] > 0.9
     assert abs(frames[1].alpha.sum() / frames[0].alpha.sum() - 1) < 0.01
 

@@ -87,7 +87,7 @@ def test_stroke_angle_turns_the_marks():
 
 def test_brush_size_widens_the_marks():
     def edges(size):
-        grey = gaussian_filter(picture(from_grey(brush_size=size, budget=3000)).mean(axis=2), 1.5)
+        grey = gaussian_filter(picture(from_grey(brush_size=size, effort=1)).mean(axis=2), 1.5)
         return np.count_nonzero(np.diff(grey > grey.mean(), axis=0))
 
     assert 1.8 < edges(1) / edges(3) < 4

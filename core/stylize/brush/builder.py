@@ -162,9 +162,7 @@ class BrushBuilder:
             return surfels, side * params.brush_size
         side = params.picture_side / (surfels.spacing * self._geometry.size)
         if side < LEAST_SIDE:
-            note(
-                f"The surface is too coarse for this Brush Width, so the strokes are {LEAST_SIDE / side:.2g} times as wide"
-            )
+            note(f"The surface is too coarse for this Brush Width: strokes are {LEAST_SIDE / side:.2g} times as wide")
         return surfels, side
 
     def _transfer(self, surfels: Surfels, lattice: Lattice) -> Sparse:

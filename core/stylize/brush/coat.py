@@ -93,8 +93,8 @@ def fit_to_views(
 ) -> tuple[Surfels, float]:
     """The `usual` surfels, but with cells of _CELL_PIXELS in a view; and the median cell in pixels.
 
-    If the budget is short, what views see from afar makes do with the wider of those, and then all do. `pixel_sizes` is in the
-    original's order and units, and infinite out of view.
+    If the budget is short, what views see from afar makes do with the wider of those, and then all cells grow.
+    `pixel_sizes` is in the original's order and units, and infinite out of view.
     """
     pixels = pixel_sizes[geometry.order] / np.float32(geometry.size)
     if not (in_view := np.isfinite(pixels)).any():

@@ -16,7 +16,7 @@ from ..surface import MASK_FLOOR, Surface
 from .exemplar import LUMA, Exemplar
 from .layout import Layout
 from .matching import vote
-from .palette import FROM_RGB, Palette
+from .palette import FROM_RGB
 from .patches import PATCH_LEVELS
 from .pyramid import voxel_pixels
 from .subject import BANDS, Subject
@@ -31,9 +31,8 @@ _TONE, _HUE = (0.6, 0.95), (1.15, 0.8)  # likewise: of the error in broad tones 
 _RELIEF, _MAX_RELIEF = (0.45, 1.5), 1.5  # what is finer than the nodes: the light and dark of narrow splats
 _BACKDROP = 0.55  # the share of the marks that a plain floor goes without, so that it does not outshine its subject
 _INK = 1.2  # how far a style of dark lines draws the subject's edges so
-_EQUALIZE = 0.65  # the share of the way to the style's histogram of luma
+_EQUALIZE = 0.8  # the share of the way to the style's histogram of luma
 _STRETCH = 1.15  # of that histogram, since discs blend on the screen
-_LEAST_RANGE = 0.19  # the deviation of broad tones
 _FINEST = min(PATCH_LEVELS)
 
 
@@ -64,7 +63,7 @@ class PatchCanvas:
         luma = self._with_subject(marks[:, LUMA], guide, exemplar, detail, strength)
         marks[:, LUMA] = _equalized(luma, guide.weights[0], float(strength.mean()) ** 2, palette.colours[:, LUMA])
         colours = self._surface.transfer @ marks[:, :3]
-        colours[:, LUMA] += _gain(palette) * detail * self._relief
+        colours[:, LUMA] += _GAIN * palette.contrast * detail * self._relief
         return palette.to_rgb(colours)
 
     def _guide(self, recipe: Recipe, exemplar: Exemplar, care: float) -> Guide:
@@ -76,11 +75,9 @@ class PatchCanvas:
             weights = {level: own * mask[level] for level, own in weights.items()}
         texels, shares = exemplar.sheets[_FINEST]
         tones = np.random.default_rng(0).choice(texels[..., LUMA].ravel(), 4096, p=_shares(shares.ravel()))
-        # A drawing has all its contrast in thin lines, and would leave the subject no light and dark.
-        tones = tones.mean() + (tones - tones.mean()) * np.clip(_LEAST_RANGE / (tones.std() + 1e-6), 1, 2)
         lumas = floats(np.interp(subject.colours[BANDS][:, LUMA], *subject.tones(weights[1], tones)))
         for level in reversed(range(1, BANDS)):
-            lumas = pyramid.up(lumas, level) + _gain(palette) * subject.bands[level]
+            lumas = pyramid.up(lumas, level) + _GAIN * palette.contrast * subject.bands[level]
         lumas = floats(lumas.clip(*np.quantile(palette.colours[:, LUMA], [0.005, 0.995])))
         return Guide(subject, subject.salience(care), pyramid.pooled(lumas, 1), weights)
 
@@ -114,7 +111,7 @@ class PatchCanvas:
             if level:
                 band = guide.lumas[level] - pyramid.up(guide.lumas[level + 1], level)
             else:
-                band = _gain(exemplar.palette) * self._subject.bands[0]
+                band = _GAIN * exemplar.palette.contrast * self._subject.bands[0]
             band = band - ink * np.abs(band) if level < 2 else band
             salience, strength = guide.salience[level], strengths[level]
             coarser, coarser_marks = pyramid.up(np.column_stack([luma, own[level + 1]]), level).T
@@ -129,10 +126,6 @@ class PatchCanvas:
         fine, own_fine = (one - pyramid.smooth(one, 0, BANDS) for one in (marks, own))
         change = gains * fine * (1 - salience / 2) - own_fine * (1 - salience) / 2
         return (self._surface.own_colours + (self._surface.transfer @ change)[:, None]).clip(0, 1)
-
-
-def _gain(palette: Palette) -> float:
-    return _GAIN * min(max(palette.contrast, _LEAST_RANGE), 2 * palette.contrast)
 
 
 def _between(ends: tuple[float, float], salience: Array) -> Array:

@@ -4,6 +4,7 @@ A texel has four channels: luma, two of chroma, and the energy of its edges. The
 coarse levels, so that they join up from patch to patch.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +92,8 @@ class _Face:
         height, width = (side // block * block for side in picture.shape[:2])
         pixels, step = picture[:height, :width] / np.float32(255), block // 2
         colours, alpha = pixels[..., :3] @ FROM_RGB, pixels[..., 3]
-        self.colours = colours[::2, ::2][alpha[::2, ::2] >= 0.9 * alpha[::2, ::2].max()]
+        some = picture.reshape(-1, 4)[:: len(picture) // 64 | 1]
+        self.colours = (some[some[:, 3] >= 0.9 * some[:, 3].max(), :3] / np.float32(255)) @ FROM_RGB
         colours[alpha < 0.5 * alpha.max()] = self.colours.mean(axis=0)  # so that its outline is no stroke
         luma = colours[..., LUMA].copy()
         soft = uniform_filter(luma, 3)
@@ -123,8 +125,8 @@ def _emblems(edges: Array, inside: Array) -> Array:
 
 
 def _pooled(planes: Array, side: int) -> Array:
-    rows = sum(planes[start::side] for start in range(side))
-    return floats(sum(rows[:, start::side] for start in range(side)) / side**2)
+    rows = reduce(np.add, (planes[start::side] for start in range(side)))  # far faster than a reshaped mean
+    return floats(reduce(np.add, (rows[:, start::side] for start in range(side))) / side**2)
 
 
 def _side_by_side(parts: list[Array]) -> Array:

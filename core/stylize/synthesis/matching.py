@@ -5,11 +5,12 @@ A place is where a patch's centre lies on a sheet, in texels, with texel (0, 0) 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ...render.simd import SIMD_WIDTH, load, reduce_sum, scratch
-from ...support.arrays import Array
+from ...support.arrays import Array, floats
 from ...support.kernels import inlined, kernel
 from ...support.parallel import parallel_for
 from .patches import SIDE, Frames, Patches, on_patch
@@ -50,8 +51,8 @@ def vote(
     hardness: float,
     bold: float,
 ) -> Array:
-    """(n, 4) for points whose voters are the `rows` of the patches'. `texels` are `scale` times as fine as the sheet."""
-    values, factors = np.empty((len(points), 4), np.float32), np.float32([scale, hardness, bold])
+    """(n, 4) for points whose voters are the `rows` of the patches'. `texels` are `scale` times the sheet's."""
+    values, factors = np.empty((len(points), 4), np.float32), floats([scale, hardness, bold])
     parallel_for(
         _vote,
         len(points),
@@ -189,6 +190,6 @@ def _vote(
 
 
 @inlined
-def _bilinear(texels: Array, row: int, column: int, corners: tuple[float, float, float, float], channel: int) -> float:
+def _bilinear(texels: Array, row: int, column: int, corners: tuple[Any, ...], channel: int) -> float:
     upper = corners[0] * texels[row, column, channel] + corners[1] * texels[row, column + 1, channel]
     return upper + corners[2] * texels[row + 1, column, channel] + corners[3] * texels[row + 1, column + 1, channel]

@@ -1,5 +1,7 @@
 """A style's colours: their tones, the hue that goes with each tone, and the colours that it is made of."""
 
+from typing import Any
+
 import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
@@ -54,7 +56,7 @@ class Palette:
 
 
 @inlined
-def _between(value: float, steps: int) -> tuple[int, float]:
+def _between(value: float, steps: int) -> tuple[int, Any]:
     """In a table over 0..1, the entry below a value, and how far it lies towards the next."""
     place = min(max(value * np.float32(steps - 1), np.float32(0)), np.float32(steps - 1.001))
     return int(place), place - np.float32(int(place))
