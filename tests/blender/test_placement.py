@@ -11,7 +11,6 @@ from splatelier.core.formats import read_splats
 from splatelier.scene.carriers import coat_views, get_carrier, get_paint
 from splatelier.scene.editing import splats_for_export
 from splatelier.scene.modifiers import MIX, find_modifier, set_input
-from splatelier.scene.objects import select_only
 
 ops = bpy.ops.splatelier
 
@@ -37,7 +36,7 @@ def test_strokes_are_level_and_of_one_width_however_the_object_stands(load, styl
 def test_the_chosen_views_guide_stylize(load, style_file):
     obj = load(wall(40))
     bpy.ops.object.camera_add(location=(0, -3, 0), rotation=(math.pi / 2, 0, 0))
-    select_only(bpy.context, [obj])
+    bpy.context.view_layer.objects.active = obj
     ops.stylize(style=str(style_file))
     usual = len(get_carrier(obj))
     obj.splatelier.refine.seen_from = "CAMERAS"
@@ -50,7 +49,7 @@ def test_the_chosen_views_guide_stylize(load, style_file):
 def test_a_layer_that_a_network_painted_keeps_its_paint(stored, style_file, exported):
     bpy.ops.wm.read_homefile(filepath=str(stored / "two_layers.blend"))
     obj, expected = bpy.data.objects["ball"], read_splats(stored / "two_layers.ply")
-    select_only(bpy.context, [obj])
+    bpy.context.view_layer.objects.active = obj
     ops.stylize(style=str(style_file), new_layer=True)
     colours = get_paint(obj, new := obj.splatelier.layers[2]).colours
     assert np.mean(colours[:, 0] > colours[:, 2] + 0.3) > 0.95

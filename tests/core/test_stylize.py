@@ -49,7 +49,7 @@ def test_a_seed_repeats_and_another_differs(preset):
 
 @pytest.mark.parametrize(
     ("budget", "least", "most"),
-    [(-1, 8000, 11_500), (1, 0, 1), (500, 0, 500), (2500, 1875, 2500), (20_000, 15_000, 20_000)],
+    [(-1, 8000, 11_500), (1, 0, 1), (500, 0, 500), (2000, 1500, 2000), (20_000, 15_000, 20_000)],
 )
 def test_the_budget_holds(budget, least, most):
     """Counted on the carrier: in the result, the splats that the discs replace would hide an excess."""

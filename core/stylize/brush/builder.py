@@ -68,7 +68,7 @@ class BrushBuilder:
         elif pixel_sizes is not None:
             coat = self._counted(min(budget.discs, automatic_nodes(len(geometry))), progress)
         else:
-            is_small = budget.discs < sparing_nodes(len(geometry)) / 2
+            is_small = budget.discs < min(len(geometry), MAX_AUTOMATIC_DISCS // 2)
             coat = (self._for_the_widest if is_small else self._counted)(budget.discs, progress)
         if pixel_sizes is not None:
             coat, self._cell_pixels = fit_to_views(
