@@ -21,7 +21,7 @@ from .surfels import Surfels, extract_surfels
 # A disc's standard deviations, in cells. One to a cell, Gaussians this wide sum to a constant within 0.4%; wider
 # ones blur the strokes. The thickness is heuristic: thinner discs open gaps when they are seen edge on.
 _WIDTH, _THICKNESS = 0.6, 0.3
-_JITTER = 0.01
+_JITTER = 0.07  # cells along the normal; see `_discs`
 _OPACITY_GAIN = 1.8  # heuristic: more closes the gaps between discs, and hardens soft outlines
 # Where the wide splats' opacity is under the first, no disc is made; under the second, only if the budget allows.
 # Heuristic: lower ones keep more of a scan's halo, and spend the budget on it.
@@ -157,7 +157,7 @@ def _discs(surfels: Surfels, rows: Array, cell: float) -> Splats:
     # Overlapping discs have a transmittance of about exp(-opacity 2 pi _WIDTH^2), which is solved for the opacity.
     log_transmittance = np.log1p(-np.minimum(surfels.wide_opacities[rows], 0.999))
     opacities = np.minimum(-_OPACITY_GAIN * log_transmittance / (2 * np.pi * _WIDTH**2), 0.99)
-    # Seen square on, discs of one depth would be sorted by rounding errors, and lines would show where the order turns.
+    # Seen square on, discs would be sorted by the faintest ripple, and lines would show where their order turns.
     lifts = np.random.default_rng(0).uniform(-_JITTER, _JITTER, len(rows)).astype(np.float32) * lattice.cell_sizes
     return Splats(
         (lattice.points + lifts[:, None] * normals) * np.float32(cell),
