@@ -19,6 +19,8 @@ _SAVINGS: list[dict[str, Any]] = [{"samples": -1}, {"budget": -1}, {"budget": 0}
 def needed_bytes(splats: int, settings: StylizeSettings, has_views: bool = False) -> float:
     preset = PRESETS[settings.preset]
     nodes, discs = settings.node_count(splats), settings.budget_for(splats, has_views).discs
+    if settings.budget > 0 and preset.has_coat:  # a finer coat is painted disc by disc
+        nodes = max(nodes, discs)
     per_node = (PRESETS["paper"].bytes_per_node + _PER_NODE_FOR_LI) if settings.network else preset.bytes_per_node
     refining = settings.refine * _PER_REFINED_POINT * (splats + discs)
     return _FIXED + _PER_SPLAT * splats + _PER_DISC * discs + per_node * nodes + refining

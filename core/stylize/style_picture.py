@@ -60,7 +60,19 @@ def reduced(image: Image.Image) -> Array:
     if (box := image.getbbox()) is None:
         raise ValueError("it is wholly transparent")
     image = image.crop(box) if box != (0, 0, *image.size) else image
-    return at_size(np.asarray(image), min(STORED_SIZE, *image.size))
+    return _on_paper(at_size(np.asarray(image), min(STORED_SIZE, *image.size)))
+
+
+def _on_paper(picture: Array) -> Array:
+    """Lines of one ink on nothing are a drawing only with its paper: white, or black under a light ink."""
+    alpha = picture[..., 3]
+    if alpha.mean() > 0.6 * 255:
+        return picture
+    inks, solid = picture[alpha >= 0.5 * alpha.max(), :3], at_size(alpha, 24) > 0.95 * 255
+    if inks.std(axis=0).max() > 0.08 * 255 or solid.mean() > 0.5 * alpha.mean() / 255:
+        return picture
+    paper = Image.new("RGBA", alpha.shape[::-1], "black" if inks.mean() > 0.7 * 255 else "white")
+    return np.array(Image.alpha_composite(paper, Image.fromarray(picture)))
 
 
 def at_size(picture: Array, short_side: int) -> Array:

@@ -51,6 +51,16 @@ def test_transparent_pixels_lend_no_colour(tmp_path):
     np.testing.assert_allclose(painted.mean((0, 1)), np.array([240, 130, 45]) / 255, atol=0.06)
 
 
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (255, 0)])
+def test_lines_of_one_ink_get_paper_and_a_solid_shape_does_not(tmp_path, ink, paper):
+    pixels = np.full((240, 240, 4), ink, np.uint8)
+    pixels[..., 3] = 255 * (np.arange(240) % 12 < 3)
+    drawing = saved(tmp_path, Image.fromarray(pixels), "lines.png")
+    assert drawing[..., 3].min() == 255 and np.median(drawing[..., 0]) == paper and ink in drawing[..., 0]
+    pixels[..., 3] = 255 * np.tri(240, dtype=np.uint8)
+    assert saved(tmp_path, Image.fromarray(pixels), "shape.png")[..., 3].min() == 0
+
+
 def test_what_is_no_picture_is_named(tmp_path, style_file):
     (tmp_path / "text.jpg").write_text("hello")
     (tmp_path / "cut.png").write_bytes(style_file.read_bytes()[:150])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...axes import nearest_axis, upright
 from ...carrier import Carrier
-from ...errors import SplatelierError, note
+from ...errors import SplatelierError
 from ...points.floaters import within_percentile
 from ...splats import Splats
 from ...support.arrays import Array, floats
@@ -14,7 +14,7 @@ from ...support.progress import Progress
 from ..budgets import MAX_AUTOMATIC_DISCS, Budget, automatic_discs, automatic_nodes, sparing_nodes
 from ..graph import Sparse
 from ..surface import Surface, SurfaceParams
-from ..synthesis.layout import LEAST_SIDE, PICTURE_SIDE, Layout
+from ..synthesis.layout import PICTURE_SIDE, Layout
 from ..synthesis.pyramid import Nodes
 from .coat import (
     background_thrift,
@@ -160,10 +160,7 @@ class BrushBuilder:
             side = min(float(cells) * usual.spacing, _MAX_PICTURE) / surfels.spacing
         if not params.picture_side:
             return surfels, side * params.brush_size
-        side = params.picture_side / (surfels.spacing * self._geometry.size)
-        if side < LEAST_SIDE:
-            note(f"The surface is too coarse for this Brush Width: strokes are {LEAST_SIDE / side:.2g} times as wide")
-        return surfels, side
+        return surfels, params.picture_side / (surfels.spacing * self._geometry.size)
 
     def _transfer(self, surfels: Surfels, lattice: Lattice) -> Sparse:
         splats, cell, coat = self._geometry.splats, np.float32(surfels.spacing), self._coat

@@ -22,7 +22,8 @@ from .surfels import Surfels, extract_surfels
 # ones blur the strokes. The thickness is heuristic: thinner discs open gaps when they are seen edge on.
 _WIDTH, _THICKNESS = 0.6, 0.3
 _JITTER = 0.07  # cells along the normal; see `_discs`
-_OPACITY_GAIN = 1.8  # heuristic: more closes the gaps between discs, and hardens soft outlines
+# Heuristic. At these opacities of a surfel, these gains: haze fades, and a skin closes over what lies behind it.
+_OPACITY_GAINS = (0.15, 0.55), (0.6, 2.0)
 # Where the wide splats' opacity is under the first, no disc is made; under the second, only if the budget allows.
 # Heuristic: lower ones keep more of a scan's halo, and spend the budget on it.
 _MIN_OPACITY, _NEEDED_OPACITY = 0.1, 0.2
@@ -156,7 +157,8 @@ def _discs(surfels: Surfels, rows: Array, cell: float) -> Splats:
     scales[:, 1] /= np.maximum(np.einsum("ni,ni->n", normals, axes), 0.5)
     # Overlapping discs have a transmittance of about exp(-opacity 2 pi _WIDTH^2), which is solved for the opacity.
     log_transmittance = np.log1p(-np.minimum(surfels.wide_opacities[rows], 0.999))
-    opacities = np.minimum(-_OPACITY_GAIN * log_transmittance / (2 * np.pi * _WIDTH**2), 0.99)
+    gains = floats(np.interp(surfels.wide_opacities[rows], *_OPACITY_GAINS))
+    opacities = np.minimum(-gains * log_transmittance / (2 * np.pi * _WIDTH**2), 0.99)
     # Seen square on, discs would be sorted by the faintest ripple, and lines would show where their order turns.
     lifts = np.random.default_rng(0).uniform(-_JITTER, _JITTER, len(rows)).astype(np.float32) * lattice.cell_sizes
     return Splats(

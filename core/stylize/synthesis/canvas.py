@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
 
+from ...errors import note
 from ...support.arrays import Array, floats
 from ...support.progress import Progress
 from ..recipe import Recipe
@@ -50,6 +51,9 @@ class PatchCanvas:
     def paint(self, recipe: Recipe, progress: Progress) -> Array:
         """One sRGB colour for each point of the carrier."""
         settings, layout = recipe.settings, self._layout
+        if layout.widening > 1:
+            least = settings.brush_width * layout.widening
+            note(f"The surface is too coarse for a Brush Width under {least:.2g}, so that is used. More budget helps")
         check = partial(progress, 0.5, "Painting")
         exemplar = Exemplar(recipe.pictures, recipe.weights, layout.side, layout.zoom, settings.stroke_angle)
         detail, boldness = settings.detail / StylizeSettings.detail, settings.strokes / StylizeSettings.strokes

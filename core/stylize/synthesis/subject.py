@@ -61,7 +61,7 @@ class Subject:
         weights = weights * (0.2 + np.minimum(self._activity / (np.average(self._activity, weights=weights) + 1e-9), 3))
         counts = np.histogram(self.colours[1][:, 0].clip(0, 1), _TONES, (0, 1), weights=weights.astype(float))[0]
         counts = np.sqrt(gaussian_filter1d(counts.clip(0), _TONES / 32))
-        matched = np.quantile(style_lumas, 0.01 + 0.98 * np.append(0, counts.cumsum() / counts.sum()))
+        matched = np.quantile(style_lumas, 0.05 + 0.94 * np.append(0, counts.cumsum() / counts.sum()))
         matched = style_lumas.mean() + _SPREAD * (matched - style_lumas.mean())
         curve = np.append(0, np.minimum(np.diff(matched), _MAX_SLOPE / _TONES).cumsum())
         curve += np.average((matched - curve)[1:], weights=counts)

@@ -54,7 +54,9 @@ class Survey:
                 self.cameras.append(camera)
                 self.frames.append(frame)
         if not self.views:
-            raise SplatelierError("None of the views sees the splat: aim one at it. A file's are in its coordinates")
+            raise SplatelierError(
+                "None of the views sees the splat: aim one at it. Views from a file must be in the splat's coordinates"
+            )
         if max(frame.alpha.mean() for frame in self.frames) < _LEAST_COVER:
             raise SplatelierError("The splat is too small in every view to show strokes: choose closer views")
         self.pixel_sizes = self.sighting(splats.means, 2 * np.abs(splats.scales).max(axis=1)).pixel_sizes
