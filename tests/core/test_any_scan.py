@@ -47,8 +47,8 @@ def slant(picture):
 
 def period(picture):
     """Of its level stripes, in pixels."""
-    power = (np.abs(np.fft.rfft(picture - picture.mean(axis=0), 4096, axis=0)) ** 2).mean(axis=1)
-    return 4096 / power.argmax()
+    rises = np.diff((picture > picture.mean()).astype(int), axis=0) > 0
+    return np.median(np.concatenate([np.diff(np.flatnonzero(column)) for column in rises.T]))
 
 
 def scaled(splats, factor, place=(0, 0, 0)):
@@ -82,6 +82,13 @@ def test_a_background_is_painted_and_leaves_the_subject_its_splats_and_its_frame
     eye, own_eye, painted_eye = (framed(one, 45, 64, 64).eye for one in (subject, scene, painted))
     np.testing.assert_allclose(own_eye, eye, atol=0.2)
     assert lengths(painted_eye - eye) < 0.4 * lengths(eye)  # the ground at its foot is as dense as it is by now
+
+
+def test_the_ground_has_no_hole_at_the_subjects_foot(real_scene):
+    statue, floor = real_scene("narcissus").bare(), wall(130)
+    ground = scaled(transformed(replace(floor, scales=floor.scales * 0.3), turn("x", 90)), 40, (0, 0.9, 0))
+    painted = stylize(join([statue, replace(ground, meta=statue.meta)]), STYLE)
+    assert render(painted, Camera.look_at((2, -2, -4), (0, 0.5, 0), UP, 45, 200, 200)).alpha.min() > 0.85
 
 
 def test_a_guitar_keeps_its_splats_under_a_dome(real_scene):

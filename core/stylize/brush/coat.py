@@ -23,7 +23,7 @@ from .surfels import Surfels, extract_surfels
 _WIDTH, _THICKNESS = 0.6, 0.3
 _JITTER = 0.07  # cells along the normal; see `_discs`
 # Heuristic. At these opacities of a surfel, these gains: haze fades, and a skin closes over what lies behind it.
-_OPACITY_GAINS = (0.15, 0.55), (0.6, 2.0)
+_OPACITY_GAINS = (0.15, 0.5), (0.7, 2.2)
 # Where the wide splats' opacity is under the first, no disc is made; under the second, only if the budget allows.
 # Heuristic: lower ones keep more of a scan's halo, and spend the budget on it.
 _MIN_OPACITY, _NEEDED_OPACITY = 0.1, 0.2

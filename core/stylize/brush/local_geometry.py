@@ -19,6 +19,7 @@ from .fuzz import Gaussians, comb
 COV_XX, COV_XY, COV_XZ, COV_YY, COV_YZ, COV_ZZ = range(6)  # the columns of `covariances`
 
 _OWN_WEIGHT = 4.0  # how many neighbours a splat's own shape counts for. Heuristic: more gives sharper, noisier normals
+_ALIKE = 0.1  # far smaller neighbours count less: a wide splat of the floor must not turn to the wall beside it
 # Cells double where a neighbourhood's radius spans more of them than this. Heuristic: with more, sparse parts get
 # finer strokes, at the cost of the subject's share of the budget.
 _CELLS_PER_NEIGHBOURHOOD = 40
@@ -118,8 +119,10 @@ def _estimate_normals(
 ) -> None:
     """Flat splats lie in the surface, and so do their means: the normal is the smallest eigenvector of both at once.
 
-        M = sum_j w_j Sigma_j / tr(Sigma_j),   w_j = opacity_j + 0.05, times _OWN_WEIGHT for the splat itself
-        normal = smallest eigenvector of M + (tr(M) / 2) C / tr(C),   C = the scatter matrix of the neighbours' means
+        M = sum_j w_j Sigma_j / max(tr(Sigma_j), _ALIKE tr(Sigma_i))
+        w_j = opacity_j + 0.05, times _OWN_WEIGHT for the splat itself
+        normal = smallest eigenvector of M + (t / 2) C / tr(C),   C = the scatter matrix of the neighbours' means
+        t = tr(M), less nine tenths of the splat's own part
 
     The 0.05 gives transparent splats a normal too. The half is heuristic: more trusts the means over the shapes.
     Row r of `neighbours` (rows, k) belongs to splat `first` + r. `normals` is (n, 3), in the means' frame; `radii` (n,)
@@ -130,21 +133,18 @@ def _estimate_normals(
     for row in range(start, stop):
         i, n = first + row, neighbours.shape[1]
         x = y = z = xx = xy = xz = yy = yz = zz = 0.0
-        shape[:] = 0
+        shape[:], least_size = 0, _ALIKE * (covariances[i, COV_XX] + covariances[i, COV_YY] + covariances[i, COV_ZZ])
         for j in neighbours[row]:
             a, b, c = means[j, 0] - means[i, 0], means[j, 1] - means[i, 1], means[j, 2] - means[i, 2]
             x, y, z = x + a, y + b, z + c
             xx, xy, xz, yy, yz, zz = xx + a * a, xy + a * b, xz + a * c, yy + b * b, yz + b * c, zz + c * c
             radii[i] = np.sqrt(a * a + b * b + c * c)
-            weight = (
-                (opacities[j] + 0.05)
-                * (_OWN_WEIGHT if j == i else 1)
-                / (covariances[j, COV_XX] + covariances[j, COV_YY] + covariances[j, COV_ZZ] + 1e-37)
-            )
+            size = covariances[j, COV_XX] + covariances[j, COV_YY] + covariances[j, COV_ZZ] + 1e-37
+            weight = (opacities[j] + 0.05) * (_OWN_WEIGHT if j == i else 1) / max(size, least_size)
             for k in range(6):
                 shape[k] += weight * covariances[j, k]
         scatter = (xx - x * x / n, xy - x * y / n, xz - x * z / n, yy - y * y / n, yz - y * z / n, zz - z * z / n)
-        trace = shape[COV_XX] + shape[COV_YY] + shape[COV_ZZ]
+        trace = max(shape[COV_XX] + shape[COV_YY] + shape[COV_ZZ] - 0.9 * _OWN_WEIGHT * (opacities[i] + 0.05), 0)
         weight = 0.5 * trace / (scatter[COV_XX] + scatter[COV_YY] + scatter[COV_ZZ] + 1e-37)
         for k in range(6):
             shape[k] += weight * scatter[k]

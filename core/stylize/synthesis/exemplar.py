@@ -20,7 +20,7 @@ LUMA, ENERGY = 0, 3
 _BLOCK = voxel_pixels(max(PATCH_LEVELS))
 # These are heuristic.
 _ENERGY_WEIGHT = 3.2  # against luma, in its standard deviations
-_SHARPENING = 2.1  # an unsharp mask against the blur of the discs
+_SHARPENING = 2.7  # an unsharp mask against the blur of the discs
 _MARGIN = 0.02  # of the short side: frames and the edges of the paper
 _LONE, _BORDER, _MAX_EMBLEM, _MANY_EMBLEMS = 1.6, 0.2, 0.2, 0.15  # see `_emblems`; lengths are of the short side
 

@@ -12,9 +12,9 @@ from .pyramid import LEVELS, Pyramid
 
 BANDS = 3  # the levels whose detail is put back. Each band is what its level has and the next lacks
 _LEAST_CONTRAST = 0.11  # a flatter scan counts as this, so that faint stains stay faint
-_EDGE = 0.08  # the root mean square of a band from which it is salient, on a plain surface
+_EDGE = 0.072  # the root mean square of a band from which it is salient, on a plain surface
 # How far it must also stand out from the energy of the whole scan, of the texture around it, and of that in fuzz.
-_AGAINST_ALL, _AGAINST_TEXTURE, _AGAINST_FUZZ = 0.07, 0.08, 0.6
+_AGAINST_ALL, _AGAINST_TEXTURE, _AGAINST_FUZZ = 0.06, 0.07, 0.62
 # Soft limits on a band's root mean square: in fuzz, or grass would stay a photograph; and against halos, on each level.
 _MAX_FUZZ, _MAX_EDGE = 0.55, (1.5, 0.6, 0.5)
 _PLAIN, _MOSTLY = (0.22, 0.4), (0.6, 0.75)  # ramps: of the most detailed part's activity, and of the share that is so
