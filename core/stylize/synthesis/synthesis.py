@@ -19,7 +19,7 @@ from .patches import PATCH_LEVELS, SIDE, Frames, Patches, on_patches
 from .pyramid import Pyramid
 from .subject import Subject
 
-_ROUNDS, _TRIES = {2: 10, 1: 3}, {2: 64, 1: 12}  # on each level
+_ROUNDS, _TRIES = {2: 10, 1: 4}, {2: 128, 1: 48}  # on each level
 _COHERENCE = {2: (0.8, 0.85), 1: (0.25, 0.85)}  # off edges, where large pieces stay whole, and on them
 _SOFTNESS = 0.15  # of the votes between rounds
 _CONTRAST = 1.2  # the nodes ask for more than they have, since votes average it away
