@@ -8,14 +8,14 @@ from .features import STRIDES, FeatureNetwork
 from .filters import blurred, covered, pooled
 
 # All of these are heuristic.
-_FORM_WEIGHTS = (0, 0.8, 1.45)  # of each level's features, at half the size
-_PLAIN_WEIGHT = 0.28  # of those features' distance, beside their cosine: it keeps bold motifs off plain parts
-_EDGE_WEIGHT, _TONE_WEIGHT = 13.0, 0.8
+_FORM_WEIGHTS = (0, 1.05, 1.9)  # of each level's features, at half the size
+_PLAIN_WEIGHT = 0.21  # of those features' distance, beside their cosine: it keeps bold motifs off plain parts
+_EDGE_WEIGHT, _TONE_WEIGHT = 16.0, 0.8
 _SALIENT = 1.3  # times a crop's mean: the energy of edges at which they count by half
 _FAINT = 0.3  # a crop's contrast is raised by 1 / (its deviation + this), so that forms show in shadow too
 _BUSY = 0.037  # the root mean square of fine detail, in luma, from which a crop is grass or foliage and holds few marks
 _LANDMARK_ENERGY, _LANDMARK_CONTRAST = 1.4, 0.05  # of the deepest features, and of fine detail, that count by half
-_LANDMARK_WEIGHT, _LEGIBLE = 43.0, 0.35  # a landmark's edges may lose that much of their correlation for free
+_LANDMARK_WEIGHT, _LEGIBLE = 50.0, 0.35  # a landmark's edges may lose that much of their correlation for free
 
 
 def subject_loss(
