@@ -104,7 +104,7 @@ def test_detail_keeps_more_of_the_subject():
 
 def test_keep_colours_takes_only_the_marks():
     green = replace(WALL, dc=WALL.dc + np.float32([-1, 0.5, -0.7]))
-    kept = refined(splats=green, keep_colours=True)
+    kept = refined(splats=green, keep_colours=True, effort=1)
     np.testing.assert_allclose(picture(kept).mean(axis=(0, 1)), picture(green).mean(axis=(0, 1)), atol=0.04)
     assert bars(kept)[0] > 2 * bars(kept)[1]
 
