@@ -116,15 +116,20 @@ def _paint(obj: bpy.types.Object, layer: Any, recipe: Recipe) -> Painting:
         set_carrier(obj, result["carrier"], result["key"], recipe.views)
     for other_key, (settings, paint) in others.items():
         set_paint(obj, other_key, paint)
-        if is_repeatable(other := find_layer(obj, other_key)) or settings.preset != settings_of(other).preset:
-            record_recipe(other, settings, styles_of(other.styles))
-        else:
+        if _is_carried(other := find_layer(obj, other_key), settings):
             other.made_with = json.dumps(json.loads(other.made_with) | {"budget": settings.budget})
+        else:
+            record_recipe(other, settings, styles_of(other.styles))
     layer = find_layer(obj, key) or add_layer(obj, "Layer")
     set_paint(obj, layer.key, result["paint"])
     if REACH + layer.key in obj.data.attributes:
         attributes.discard(own_data(obj), REACH + layer.key)
     return obj, layer
+
+
+def _is_carried(layer: Any, settings: StylizeSettings) -> bool:
+    """Whether its paint goes over to a new coat as it is, and is not painted again."""
+    return not is_repeatable(layer) and settings.preset == settings_of(layer).preset
 
 
 def _must_keep_coat(obj: bpy.types.Object, but: str | None, recipe: Recipe) -> bool:
@@ -148,7 +153,7 @@ def _repaint_others(
         obj = reference.unchanged()
         if layer := find_layer(obj, key):
             own = replace(settings_of(layer), **shared)
-            if not is_repeatable(layer) and own.preset == settings_of(layer).preset:
+            if _is_carried(layer, own):
                 source = get_carrier(obj)
                 results[key] = (
                     own,

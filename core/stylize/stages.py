@@ -7,7 +7,7 @@ from ..render.framing import subject_points
 from ..rotations import normalised
 from ..splats import Splats
 from ..support.arrays import Array, lengths, unit
-from .graph import TAPS, Graph, Level, pooling
+from .graph import TAPS, Graph, pooling
 from .surface import Surface
 from .synthesis.layout import Layout
 
@@ -41,7 +41,8 @@ def _graph_steps(surface: Surface, graph: Graph) -> tuple[Array, ...]:
     for level in graph[:_LEVEL]:
         assert level.parents is not None
         points = pooling(level.parents) @ points
-    return points, *(_tap_positions(graph[_LEVEL], points, tap) - points for tap in (_TAP_RIGHT, _TAP_DOWN, _TAP_UP))
+    tapped = graph[_LEVEL].taps @ points
+    return points, *(tapped[tap::TAPS] - points for tap in (_TAP_RIGHT, _TAP_DOWN, _TAP_UP))
 
 
 def _patch_steps(surface: Surface, layout: Layout) -> tuple[Array, ...]:
@@ -51,10 +52,6 @@ def _patch_steps(surface: Surface, layout: Layout) -> tuple[Array, ...]:
     axes = patches.frames.axes[:, :2]
     right, down = (3 * scale * axes / lengths(axes)[..., None].clip(1e-20) ** 2).transpose(1, 0, 2)
     return layout.pyramid.pooled(surface.points)[level + 1][patches.nodes] - (right + down) / 2, right, down, -down
-
-
-def _tap_positions(level: Level, points: Array, tap: int) -> Array:
-    return (level.taps @ points)[tap::TAPS]
 
 
 def _lines(centres: Array, halves: Array, width: float, colour: tuple[float, ...]) -> Splats:

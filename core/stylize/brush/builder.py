@@ -49,15 +49,14 @@ class BrushBuilder:
         progress(0, "Surveying the splat")
         self._geometry, self._cell_pixels = LocalGeometry(splats), 0.0  # in a view, if there are any
         self._automatic: Surfels | None = None
-        self.carrier, self._discs = Carrier.uncoated(len(splats)), np.empty(0, np.int64)
-        self._coat, self._carrier_order = (
-            self._fitted_coat(budget, pixel_sizes, progress),
-            np.argsort(self._geometry.order),
-        )
+        self._coat = self._fitted_coat(budget, pixel_sizes, progress)
         if self._coat:
             progress(0.9, _LAYING)
             self._discs = disc_rows(self._coat, budget.discs)
             self.carrier, self._carrier_order = coated_carrier(splats, self._geometry, self._coat, self._discs)
+        else:
+            self._discs = np.empty(0, np.int64)
+            self.carrier, self._carrier_order = Carrier.uncoated(len(splats)), np.argsort(self._geometry.order)
 
     def _fitted_coat(self, budget: Budget, pixel_sizes: Array | None, progress: Progress) -> Surfels | None:
         geometry = self._geometry
