@@ -21,6 +21,8 @@ if TYPE_CHECKING:  # the public names; `as` tells a type checker that they are e
     from .core.render.frame import Frame as Frame
     from .core.render.renderer import render as render
     from .core.render.settings import RenderSettings as RenderSettings
+    from .core.simplify.job import simplify as simplify
+    from .core.simplify.settings import SimplifySettings as SimplifySettings
     from .core.splats import Splats as Splats
     from .core.stylize.pipeline import Easel as Easel, stylize as stylize
     from .core.stylize.settings import StylizeSettings as StylizeSettings
@@ -49,6 +51,8 @@ _PUBLIC = {
     "Frame": "render.frame",
     "render": "render.renderer",
     "RenderSettings": "render.settings",
+    "simplify": "simplify.job",
+    "SimplifySettings": "simplify.settings",
     "Splats": "splats",
     "Easel": "stylize.pipeline",
     "stylize": "stylize.pipeline",

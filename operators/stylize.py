@@ -41,7 +41,7 @@ class Stylize(OnSplat, NeedsEngine, Job):
     __annotations__ = {
         "style": path_property("A picture file, or an image's name"),
         "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
-        **properties_of(StylizeSettings, without=("refine", "effort"), options={"SKIP_SAVE"}),
+        **properties_of(StylizeSettings, without=("refine", "effort", "max_splats"), options={"SKIP_SAVE"}),
         "seen_from": seen_from_property(options={"SKIP_SAVE"}),
     }
 

@@ -8,9 +8,9 @@ from mathutils import Matrix
 
 from ..core.camera import FROM_OPENGL, Camera
 from ..core.errors import SplatelierError
+from ..core.placement import Placement
 from ..core.render.framing import framed
 from ..core.splats import Splats
-from ..core.stylize.placement import Placement
 from .file_info import origin_of
 
 _THUMBNAIL = 384

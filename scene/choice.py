@@ -71,7 +71,7 @@ def show_pictures(context: bpy.types.Context, but: str = "") -> None:
 def show_settings(obj: bpy.types.Object, layer: Any) -> None:
     with quietly():
         for name, value in asdict(settings_of(layer)).items():
-            if name not in StylizeSettings.OF_REFINE:
+            if name not in StylizeSettings.OF_LATER_STEPS:
                 setattr(obj.splatelier.settings, name, value)
 
 

@@ -24,20 +24,20 @@ def save_painting(
     name: str,
     recipe: Recipe,
     style_name: str,
-    carrier: Carrier,
-    paint: Paint,
+    paint: tuple[Carrier, Paint] | None,
     camera: Camera,
     path: str,
 ) -> None:
-    """The objects of the startup file are removed first."""
+    """The objects of the startup file are removed first. Without `paint`, the splats hold it themselves."""
     bpy.data.batch_remove(list(bpy.data.objects))
     obj, scene = present_splats(context, [(name, splats, up_axis(splats))]), context.scene
-    set_carrier(obj, carrier, carrier.key, recipe.views)
-    layer, image = add_layer(obj, "Layer"), style_image(recipe.pictures[0], style_name)
-    set_paint(obj, layer.key, paint)
-    record_recipe(layer, recipe.settings, [(image, 1.0)])
-    refresh(obj)
-    show_layer_settings(obj.splatelier, context)
+    image = style_image(recipe.pictures[0], style_name)
+    if paint:
+        set_carrier(obj, paint[0], paint[0].key, recipe.views)
+        set_paint(obj, (layer := add_layer(obj, "Layer")).key, paint[1])
+        record_recipe(layer, recipe.settings, [(image, 1.0)])
+        refresh(obj)
+        show_layer_settings(obj.splatelier, context)
     add_to_library(scene, image)
     (scene.camera,) = add_cameras(context, obj, {"Camera": camera}, camera.near)
     scene.render.resolution_x, scene.render.resolution_y = camera.width, camera.height

@@ -53,7 +53,7 @@ def _is_another_object(group: Any, obj: bpy.types.Object) -> bool:
 
 class SplatelierStylize(bpy.types.PropertyGroup):
     __annotations__ = {
-        **properties_of(StylizeSettings, update=reactions.setting_changed, without=StylizeSettings.OF_REFINE),
+        **properties_of(StylizeSettings, update=reactions.setting_changed, without=StylizeSettings.OF_LATER_STEPS),
         "automatic_budget": _automatic("budget"),
         "automatic_samples": _automatic("samples"),
     }

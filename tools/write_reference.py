@@ -19,8 +19,7 @@ def reference() -> str:
     lines = [INTRODUCTION]
     for name, (declare, run) in COMMANDS.items():
         declare(parser := argparse.ArgumentParser(add_help=False))
-        kind = parser.get_default("settings_kind")
-        specs = {setting: spec for setting, _, spec in kind.specs()} if kind else {}
+        specs = {setting: spec for setting, _, spec in parser.get_default("specs") or ()}
         lines += [f"## splatelier {name}\n\n{run.__doc__}\n", "| Argument | Meaning | Values |", "|---|---|---|"]
         for action in parser._actions:
             spec, values = specs.get(action.dest), ""

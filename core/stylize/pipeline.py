@@ -15,26 +15,27 @@ from ..axes import up_axis
 from ..camera import Camera
 from ..carrier import Carrier, Paint
 from ..errors import SplatelierError, note
+from ..placement import Placement
+from ..simplify.settings import SimplifySettings
 from ..splats import Splats
 from ..support.arrays import Array
 from ..support.fingerprint import fingerprint
 from ..support.progress import Progress, part, silent
+from ..views.named import read_views, usable_views, views_key
 from .memory import check_memory
-from .placement import Placement
 from .presets import PRESETS
 from .recipe import Recipe, check_refinable
 from .settings import AUTOMATIC, WIDTHS_IN_PICTURE, StylizeSettings
 from .style_picture import as_style
 from .surface import Surface, SurfaceBuilder, SurfaceParams
-from .views.named import read_views, usable_views, views_key
 
 if TYPE_CHECKING:
+    from ..views.survey import Survey
     from .graph import Graph
     from .networks.canvas import NetworkCanvas
     from .networks.painter import Painter
     from .refine.refinement import Refinement
     from .synthesis.canvas import PatchCanvas
-    from .views.survey import Survey
 
     Canvas = NetworkCanvas | PatchCanvas
 
@@ -64,7 +65,7 @@ class Easel:
         if settings.views:
             return usable_views(read_views(Path(settings.views), progress), splats)
         if (placement := Placement.of(splats, to_world)).up not in self._automatic_views:
-            from .views.automatic import find_views
+            from ..views.automatic import find_views
 
             self._automatic_views = {placement.up: find_views(splats, placement.frame, progress)}
         return self._automatic_views[placement.up]
@@ -136,7 +137,7 @@ class Easel:
         return self._builder.carrier, Paint(canvas.paint(recipe, progress))
 
     def _surveyed(self, splats: Splats, views: list[Camera], progress: Progress) -> "Survey":
-        from .views.survey import Survey
+        from ..views.survey import Survey
 
         if self._survey is None or self._survey[0] != views_key(views):
             self._survey = views_key(views), Survey(splats, views, progress)
@@ -228,8 +229,9 @@ def stylize(
     )
     values = None if mask is None else _checked_mask(mask, len(splats))
     recipe = Recipe(pictures, given.tolist(), settings or StylizeSettings(), values, to_world=_checked_matrix(to_world))
+    progress, last = (part(progress, 0, 0.7), part(progress, 0.7, 1)) if recipe.settings.max_splats else (progress, silent)
     if values is not None and len(values) and not values.any():
-        return splats
+        return within_limit(splats, recipe.settings, last, views)
     if recipe.settings.effort != StylizeSettings.effort and not recipe.settings.refine:
         note("Effort does nothing without Refine")
     easel = easel or Easel()
@@ -239,7 +241,18 @@ def stylize(
         else usable_views(views, splats)
     )
     carrier, paint = easel.paint(splats, replace(recipe, views=own), progress)
-    return carrier.painted(splats, paint, recipe.settings.sheen, values)
+    return within_limit(carrier.painted(splats, paint, recipe.settings.sheen, values), recipe.settings, last, views)
+
+
+def within_limit(
+    painted: Splats, settings: StylizeSettings, progress: Progress, views: Sequence[Camera] | None = None
+) -> Splats:
+    """Simplified, if the settings have a limit that it is over."""
+    if not (limit := SimplifySettings(settings.max_splats, settings.views)).is_exceeded_by(len(painted)):
+        return painted
+    from ..simplify.job import simplify
+
+    return simplify(painted, limit, progress, views=views)
 
 
 def _numbers(values: ArrayLike, requirement: str) -> Array:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..settings import Settings, like, setting
+from ..simplify.settings import SimplifySettings
 from .budgets import Budget, automatic_discs
 from .presets import DEFAULT_PRESET, PRESETS
 
@@ -17,13 +18,7 @@ class RefineSettings(Settings):
     effort: float = setting(
         1.0, "Effort", "How long Refine works; 2 takes twice as long", limits=(MIN_EFFORT, MAX_EFFORT)
     )
-    views: str = setting(
-        "",
-        "Views",
-        "Where the splat will be seen from: a capture, or a JSON list of {eye, target, up, fov}. "
-        "Without it, all around an object, or inside a room",
-        subtype="FILE_PATH",
-    )
+    views: str = like(SimplifySettings, "views")
 
 
 @dataclass(frozen=True)
@@ -100,14 +95,16 @@ class StylizeSettings(Settings):
     refine: bool = setting(False, "Refine", "Go on to the finished painting, which takes about a minute")
     effort: float = like(RefineSettings, "effort")
     views: str = like(RefineSettings, "views")
+    max_splats: int = like(SimplifySettings, "max_splats")
 
     # Those that shape the carrier belong to the object, not to one layer.
     OF_CARRIER = ("preset", "budget")
     OF_REFINE = ("refine", "effort", "views")
+    OF_LATER_STEPS = (*OF_REFINE, "max_splats")  # in Blender, these have buttons of their own
 
     def instant(self) -> "StylizeSettings":
-        """Without what belongs to Refine."""
-        return replace(self, **{name: getattr(StylizeSettings, name) for name in self.OF_REFINE})
+        """Without what belongs to Refine and Simplify."""
+        return replace(self, **{name: getattr(StylizeSettings, name) for name in self.OF_LATER_STEPS})
 
     def budget_for(self, splats: int, has_views: bool = False) -> Budget:
         if not PRESETS[self.preset].has_coat:

@@ -12,7 +12,7 @@ from ..support.progress import Progress
 from .graph import Graph, Sparse
 
 if TYPE_CHECKING:
-    from .placement import Placement
+    from ..placement import Placement
     from .synthesis.layout import Layout
 
 MASK_FLOOR = np.float32(1e-9)  # or a mask that misses every node would leave no weight to divide by

@@ -28,8 +28,10 @@ class Rasterization:
         backend: ModuleType = cpu,
         weighting: DepthWeighting = NO_WEIGHTING,
         background: float = 0.0,
+        antialiased: bool = False,
     ) -> None:
-        self._backend, self._camera, self._additive = backend, CameraParams.of(camera, np.eye(4)), weighting.kind > 0
+        self._backend, self._additive = backend, weighting.kind > 0
+        self._camera = CameraParams.of(camera, np.eye(4), antialiased)
         self.projected = projected = aligned(len(params), PROJ_COLUMNS, empty=True)
         self.visible = backend.project(params, self._camera, weighting, projected)
         self.order = self.visible if self._additive else depth_order(projected, self.visible)

@@ -15,10 +15,10 @@ from splatelier.core.joining import join
 from splatelier.core.render.renderer import render
 from splatelier.core.stylize.pipeline import stylize
 from splatelier.core.stylize.settings import StylizeSettings as Settings
-from splatelier.core.stylize.views.automatic import find_views
-from splatelier.core.stylize.views.named import MAX_VIEWS, read_views, usable_views
 from splatelier.core.support.arrays import lengths
 from splatelier.core.support.progress import silent
+from splatelier.core.views.automatic import find_views
+from splatelier.core.views.named import MAX_VIEWS, read_views, usable_views
 
 VIEW = {"eye": [0, 0, -6], "target": [0, 0, 0], "up": [0, -1, 0], "fov": 50}
 FRONT = Camera.look_at(*VIEW.values(), 448, 448)

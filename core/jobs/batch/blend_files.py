@@ -32,9 +32,9 @@ def _blender() -> list[str]:
     raise SplatelierError(f"A .blend file needs Blender: put it on the PATH, or name it in {BLENDER}")
 
 
-def write_blend(item: Item, splats: Splats, recipe: Recipe, carrier: Carrier, paint: Paint, output: Output) -> None:
+def write_blend(item: Item, splats: Splats, recipe: Recipe, layer: tuple[Carrier, Paint] | None, output: Output) -> None:
     command, camera = _blender(), output.framing.cameras(splats)[0]
-    painting = {"splats": splats, "recipe": recipe, "carrier": carrier, "paint": paint, "camera": camera}
+    painting = {"splats": splats, "recipe": recipe, "paint": layer, "camera": camera}
     with tempfile.TemporaryDirectory(prefix="splatelier-") as folder, atomic_write(output.path) as partial:
         names = {"name": item.splat.name, "style_name": item.style.name, "path": str(partial)}
         Path(folder, MESSAGE).write_bytes(encode(painting | names, Path(folder)))

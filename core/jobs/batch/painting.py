@@ -12,14 +12,14 @@ from ...carrier import Carrier, Paint
 from ...errors import SplatelierError, message_of
 from ...formats import read_splats, write_splats
 from ...splats import Splats
-from ...stylize.pipeline import Easel
+from ...stylize.pipeline import Easel, within_limit
 from ...stylize.recipe import Recipe
 from ...stylize.settings import StylizeSettings
 from ...stylize.style_picture import read_style
-from ...stylize.views.named import views_key
 from ...support.files import check_output
 from ...support.fingerprint import fingerprint
 from ...support.progress import Progress, part, silent
+from ...views.named import views_key
 from .blend_files import write_blend
 from .inputs import Input
 from .ledger import digest
@@ -28,6 +28,7 @@ from .outputs import Output
 from .plan import Item
 
 T = TypeVar("T")
+_OFF_AT_ZERO = ("brush_width", "max_splats")
 
 
 class _Once(Generic[T]):
@@ -90,7 +91,7 @@ def _network_in(folder: str) -> list[str]:
 def _counted(settings: StylizeSettings) -> dict[str, Any]:
     """Those that change the result. Files count by what they hold."""
     values = asdict(replace(settings, device="auto", network="", views=""))
-    unused = (*(() if settings.refine else settings.OF_REFINE), *(() if settings.brush_width else ("brush_width",)))
+    unused = (*(() if settings.refine else settings.OF_REFINE), *(name for name in _OFF_AT_ZERO if not values[name]))
     return {name: value for name, value in values.items() if name not in unused}
 
 
@@ -104,7 +105,10 @@ class _Painting:
             lambda: Recipe([picture()], [1.0], settings, views=easel.views(splats(), settings, part(progress, 0, 0)))
         )
         paint: _Once[tuple[Carrier, Paint]] = _Once(lambda: easel.paint(splats(), recipe(), part(progress, 0, 0.7)))
-        self._paint, self._painted = paint, _Once(lambda: paint()[0].painted(splats(), paint()[1], settings.sheen))
+        self._paint, last = paint, part(progress, 0.7, 0.7)
+        self._painted = _Once(
+            lambda: within_limit(paint()[0].painted(splats(), paint()[1], settings.sheen), settings, last)
+        )
         self._key = _Once(
             lambda: digest(
                 splat_key(),
@@ -123,7 +127,9 @@ class _Painting:
         if output.kind == "splat":
             return write_splats(self._painted(), output.path)
         if output.kind == "blend":
-            return write_blend(self._item, self._splats(), self._recipe(), *self._paint(), output)
+            if self._item.settings.max_splats:  # a layer could not hold merged splats
+                return write_blend(self._item, self._painted(), self._recipe(), None, output)
+            return write_blend(self._item, self._splats(), self._recipe(), self._paint(), output)
         from ...render.shots import write_view
 
         shown, step = self._painted(), part(self._progress, 0.7, 1)

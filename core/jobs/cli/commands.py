@@ -12,6 +12,7 @@ from ...formats import check_holds, check_splat_output, read_splats, write_splat
 from ...joining import join
 from ...render.settings import RenderSettings
 from ...renderers import renderer_of
+from ...simplify.settings import SimplifySettings
 from ...stylize.settings import StylizeSettings
 from ...support.progress import Progress
 from ...support.storage import STORES, describe_size
@@ -82,16 +83,21 @@ def _render(args: argparse.Namespace, progress: Progress) -> None:
 def _declare_convert(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", type=Path, nargs="+", metavar="input", help="splats; several are joined")
     parser.add_argument("output", type=Path, help="its suffix sets the format")
+    add_settings(parser, SimplifySettings)
     add_settings(parser, ConvertSettings)
 
 
 def _convert(args: argparse.Namespace, progress: Progress) -> None:
-    """Convert a splat to another format or another renderer, or join several."""
-    settings = settings_from(args, ConvertSettings)
+    """Convert a splat to another format or another renderer, simplify it, or join several."""
+    settings, limit = settings_from(args, ConvertSettings), settings_from(args, SimplifySettings)
     check_splat_output(args.output)
     check_holds(args.output, settings.renderer)
     splats = join([read_splats(path) for path in args.inputs])
     check_splat_output(args.output, *splats.sources)
+    if limit.is_exceeded_by(len(splats)):
+        from ...simplify.job import simplify
+
+        splats = simplify(splats, limit, progress)
     if settings.renderer != "keep":
         from ...train.conversion import convert
 

@@ -14,7 +14,7 @@ def _flag(name: str) -> str:
 
 
 def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
-    parser.set_defaults(settings_kind=kind)
+    parser.set_defaults(specs=[*(parser.get_default("specs") or ()), *kind.specs()])
     for name, default, spec in kind.specs():
         details: dict[str, Any] = {"type": type(default), "choices": spec.choices}
         if isinstance(default, bool):

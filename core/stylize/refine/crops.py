@@ -9,7 +9,7 @@ from ...errors import SplatelierError
 from ...origin import translation
 from ...splats import Splats
 from ...support.arrays import Array, floats, unit
-from ..views.survey import SURVEY_SIDE, Survey, glance, with_short_side
+from ...views.survey import SURVEY_SIDE, Survey, glance, with_short_side
 
 # All of these are heuristic.
 CROP = 208  # pixels: smaller ones follow an outline more closely, and lose more to their borders

@@ -15,17 +15,17 @@ from scipy.ndimage import maximum_filter
 from ...camera import Camera
 from ...carrier import Carrier, Paint
 from ...errors import note
+from ...placement import Placement
 from ...points.ordering import spatial_order
 from ...splats import Splats
 from ...support.arrays import Array
 from ...support.parallel import thread_count
 from ...support.progress import Progress
-from ..placement import Placement
+from ...views.survey import VIEW_SIDE, Survey
 from ..recipe import Recipe
 from ..settings import BRUSH_SIZES, WIDTHS_IN_PICTURE
 from ..style_picture import STORED_SIZE
 from ..synthesis.layout import PICTURE_SIDE
-from ..views.survey import VIEW_SIDE, Survey
 from .cloud import DEPTH_CELL, GUIDE_DEPTH, Cloud, Drawing, Gradients
 from .crops import CROP, Crops
 from .objective import Objective

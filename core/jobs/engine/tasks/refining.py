@@ -27,7 +27,7 @@ def choose_views(
     progress: Progress, splats: Splats, settings: StylizeSettings, named: list[Camera] | None, to_world: Array
 ) -> list[Camera]:
     """From the `named` cameras, else as the settings say."""
-    from ....stylize.views.named import usable_views
+    from ....views.named import usable_views
 
     return (
         usable_views(named, splats)

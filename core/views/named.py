@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...camera import Camera
-from ...errors import SplatelierError
-from ...origin import translation
-from ...render.framing import subject_points
-from ...splats import Splats
-from ...support.arrays import Array, lengths, unit
-from ...support.progress import Progress, silent
+from ..camera import Camera
+from ..errors import SplatelierError
+from ..origin import translation
+from ..render.framing import subject_points
+from ..splats import Splats
+from ..support.arrays import Array, lengths, unit
+from ..support.progress import Progress, silent
 
 MAX_VIEWS = 64  # each is surveyed. Refine also steps between them, so more would add little
 _MAX_BYTES = 200_000_000  # of a JSON file: about a million views
@@ -30,7 +30,7 @@ def read_views(path: Path, progress: Progress = silent) -> list[Camera]:
         return [_camera(view, f"View {index} of {path}") for index, view in enumerate(listed, 1)]
     if not path.exists():
         raise SplatelierError(f"Cannot read the views {path}: there is no such file or folder")
-    from ...captures import read_capture
+    from ..captures import read_capture
 
     capture = read_capture(path, progress=progress)
     return [view.camera.moved(capture.origin) for view in capture.views]

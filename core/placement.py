@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..axes import nearest_axis, up_axis, upright
-from ..splats import Splats
-from ..support.arrays import Array, unit
+from .axes import nearest_axis, up_axis, upright
+from .splats import Splats
+from .support.arrays import Array, unit
 
 
 class Placement(NamedTuple):

@@ -7,16 +7,17 @@ so the number of splats that show in each pixel says which views people would ta
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ...camera import Camera
-from ...points.neighbours import Neighbours
-from ...render.framing import centre_of, subject_points
-from ...splats import Splats
-from ...support.arrays import Array, lengths
-from ...support.progress import Progress
+from ..camera import Camera
 from ..placement import Placement
+from ..points.neighbours import Neighbours
+from ..render.framing import centre_of, subject_points
+from ..splats import Splats
+from ..support.arrays import Array, lengths
+from ..support.progress import Progress
 from .named import MAX_VIEWS
 from .survey import SURVEY_SIDE, glance
 
@@ -35,19 +36,26 @@ _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 def find_views(splats: Splats, frame: Array, progress: Progress) -> list[Camera]:
     """In the coordinates of the means, which `frame` stands upright."""
-
-    def checkpoint() -> None:
-        progress(0.5, "Choosing views")
-
-    points, random = subject_points(splats), np.random.default_rng(0)
-    around, inside = _around(points, frame, random), _inside(splats, points, frame, random, checkpoint)
-    views = inside if inside and _is_room(splats, points, inside, around) else around
+    views, is_room = _candidates(splats, frame, checkpoint := partial(progress, 0.5, "Choosing views"))
     details = np.array([_detail(splats, view, checkpoint) for view in views])
     below, _, above = np.array_split(details, 3)
-    if views is around and below.mean() > _UPSIDE_DOWN * above.mean():
+    if not is_room and below.mean() > _UPSIDE_DOWN * above.mean():
         views = [replace(view, view=np.diag([-1, -1, 1, 1]) @ view.view) for view in views]
     shares = np.clip((details / (np.quantile(details, 0.6) or 1)) ** 2, _LEAST_SHARE, 1)
     return [view for view, is_due in zip(views, np.diff(np.floor(shares.cumsum()), prepend=-1), strict=True) if is_due]
+
+
+def room_views(splats: Splats, frame: Array, progress: Progress) -> list[Camera]:
+    """From all over a room or a street. An object has none."""
+    views, is_room = _candidates(splats, frame, partial(progress, 0.5, "Choosing views"))
+    return views if is_room else []
+
+
+def _candidates(splats: Splats, frame: Array, checkpoint: Callable[[], None]) -> tuple[list[Camera], bool]:
+    """And whether they are inside."""
+    points, random = subject_points(splats), np.random.default_rng(0)
+    around, inside = _around(points, frame, random), _inside(splats, points, frame, random, checkpoint)
+    return (inside, True) if inside and _is_room(splats, points, inside, around) else (around, False)
 
 
 def _around(points: Array, frame: Array, random: np.random.Generator) -> list[Camera]:

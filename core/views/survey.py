@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...camera import Camera
-from ...errors import SplatelierError
-from ...render.frame import Frame
-from ...render.projection import CameraParams, dot, view_direction
-from ...render.rasterizer import rasterize
-from ...splats import Splats
-from ...support.arrays import Array, floats, lengths
-from ...support.kernels import kernel
-from ...support.parallel import parallel_for
-from ...support.progress import Progress
+from ..camera import Camera
+from ..errors import SplatelierError
+from ..render.frame import Frame
+from ..render.projection import CameraParams, dot, view_direction
+from ..render.rasterizer import rasterize
+from ..splats import Splats
+from ..support.arrays import Array, floats, lengths
+from ..support.kernels import kernel
+from ..support.parallel import parallel_for
+from ..support.progress import Progress
 
 VIEW_SIDE = 448  # pixels on a view's short side, as Refine works on it. The coat's cells are measured in these
 SURVEY_SIDE = 56
