@@ -80,10 +80,11 @@ if not TYPE_CHECKING:
 _MODULES = (
     *("scene.properties", "scene.library", "scene.handlers", "scene.reactions"),
     *("operators.editing", "operators.engine", "operators.files", "operators.layers", "operators.render"),
+    *("operators.masks", "operators.mask_brush", "operators.simplify", "operators.meshes"),
     *("operators.styles", "operators.stylize", "operators.live", "operators.refine"),
     *("operators.train", "operators.inspection", "operators.batch"),
-    *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.tools"),
-    *("panels.inspection", "panels.train"),
+    *("panels.menus", "panels.preferences", "panels.sidebar", "panels.layers", "panels.masks"),
+    *("panels.tools", "panels.inspection", "panels.train", "panels.overlay"),
 )
 
 

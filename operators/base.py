@@ -9,6 +9,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty
 
 from ..core.errors import SplatelierError, message_of, notes_to
+from ..scene.focus import focused_splat
 from ..scene.objects import is_splat
 from ..scene.settings import path_property
 
@@ -71,20 +72,30 @@ class Operator(bpy.types.Operator):
 class OnSplat:
     """For operators that act on the active splat."""
 
-    changes_it = True
+    changes_it, wanted = True, "Select a splat first"
+    modes: tuple[str, ...] = ("OBJECT",)
+
+    @staticmethod
+    def target(context: bpy.types.Context) -> Any:
+        return obj if is_splat(obj := context.active_object) else None
 
     @classmethod
     def poll(cls: Any, context: bpy.types.Context) -> bool:
-        obj = context.active_object
-        if not is_splat(obj):
-            cls.poll_message_set("Select a splat first")
-        elif obj.mode != "OBJECT":
-            cls.poll_message_set("Leave Edit Mode first")
+        if (obj := cls.target(context)) is None:
+            cls.poll_message_set(cls.wanted)
+        elif obj.mode not in cls.modes:
+            cls.poll_message_set("Leave Edit Mode first" if obj.mode == "EDIT" else "Go to Object Mode first")
         elif cls.changes_it and (obj.library or obj.data.library):
-            cls.poll_message_set("This splat is linked from another file: use Make Local > All first")
+            cls.poll_message_set("It is linked from another file: use Make Local > All first")
         else:
             return True
         return False
+
+
+class OnFocusedSplat(OnSplat):
+    """For those that stay within reach while a camera or a mask is active."""
+
+    target = staticmethod(focused_splat)
 
 
 class PicksFiles:

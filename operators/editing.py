@@ -10,11 +10,23 @@ from ..scene import attributes
 from ..scene.editing import add_shape, apply_transform, remove_points
 from ..scene.engine_access import engine
 from ..scene.masks import field_values, shape_field, shown_size
-from ..scene.objects import SplatReference, adopt, original_splats, own_data, set_up_axis
-from .base import Job, OnSplat, Operator, Steps
+from ..scene.objects import SplatReference, adopt, original_splats, own_data, select_only, set_up_axis
+from .base import Job, OnFocusedSplat, OnSplat, Operator, Steps
 
 UP_AXES = [(axis, axis, f"The file's {axis} axis points up") for axis in AXES]
 _SHAPES = [("BOX", "Box", ""), ("SPHERE", "Sphere", "")]
+
+
+class SelectSplat(OnFocusedSplat, Operator):
+    """Make the splat the active object again, to paint it"""
+
+    bl_idname, bl_label, changes_it = "splatelier.select_splat", "Select Splat", False
+
+    def run(self, context: bpy.types.Context) -> None:
+        if context.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        select_only(context, [obj := self.target(context)])
+        context.view_layer.objects.active = obj
 
 
 class SetUpAxis(OnSplat, Operator):
@@ -122,4 +134,4 @@ class RemoveFloaters(OnSplat, Job):
             attributes.discard(obj.data, attributes.MARKED)
 
 
-CLASSES = (SetUpAxis, ApplyTransform, AddCropShape, Crop, RemoveFloaters)
+CLASSES = (SelectSplat, SetUpAxis, ApplyTransform, AddCropShape, Crop, RemoveFloaters)

@@ -8,6 +8,7 @@ from bpy_extras.io_utils import poll_file_object_drop
 
 from ..core.axes import up_axis
 from ..core.formats import READERS, WRITERS, read_splats, splat_name, write_splats
+from ..core.support.storage import describe_size
 from ..scene.editing import splats_for_export
 from ..scene.objects import present_splats
 from ..scene.outputs import check_outputs
@@ -75,7 +76,7 @@ class ExportSplat(OnSplat, Operator):
         check_outputs([path], self.overwrite)
         splats = splats_for_export(context, obj, obj.splatelier.up_axis if self.up_axis == "FILE" else self.up_axis)
         write_splats(splats, path, overwrite=self.overwrite)
-        self.report({"INFO"}, f"Saved {path.name}")
+        self.report({"INFO"}, f"Saved {path.name}: {len(splats):,} splats, {describe_size(path.stat().st_size)}")
 
 
 class SPLATELIER_FH_splats(bpy.types.FileHandler):

@@ -14,7 +14,7 @@ from ..core.transform import georeferenced
 from ..scene import attributes, inspection, layers
 from ..scene.engine_access import engine
 from ..scene.file_info import origin_of
-from ..scene.masks import SELECTED
+from ..scene.masks import MASK
 from ..scene.objects import SplatReference, adopt, original_splats, own_data
 from ..scene.settings import path_property, properties_of, settings_from
 from .base import Job, OnSplat, Operator, Steps, path_of
@@ -78,8 +78,8 @@ class UseMap(OnSplat, Operator):
             bpy.ops.object.mode_set(mode="EDIT")
         else:
             layer = layers.active_layer(obj) or layers.add_layer(obj, "Layer")
-            attributes.put(own_data(obj), SELECTED + layer.key, "FLOAT", picked)
-            layer.mask = "SELECTION"
+            layers.remove_masks(obj, layer)
+            attributes.put(own_data(obj), MASK + layers.add_mask(obj, layer, kind="SELECTION").key, "FLOAT", picked)
         self.report({"INFO"}, f"{picked.sum():,} of {len(picked):,} splats")
 
 

@@ -66,13 +66,17 @@ def source_of_views(obj: bpy.types.Object, operator: Any) -> str:
     return str(source)
 
 
+def views_file(obj: bpy.types.Object, operator: Any) -> str:
+    if not (path := bpy.path.abspath(operator.views or obj.splatelier.refine.views)):
+        raise SplatelierError("Choose a file of views first")
+    return str(path)
+
+
 def chosen_views(obj: bpy.types.Object, operator: Any) -> Generator[Pending, Any, list[Camera]]:
     """As the operator's `seen_from` and `views` say, or else the sidebar's."""
     source, splats, path = source_of_views(obj, operator), splats_to_paint(obj), ""
     if source == "FILE":
-        if not (path := bpy.path.abspath(operator.views or obj.splatelier.refine.views)):
-            raise SplatelierError("Choose a file of views first")
-        splats = splats.with_origin(origin_of(obj))
+        splats, path = splats.with_origin(origin_of(obj)), views_file(obj, operator)
     named, settings = scene_views(bpy.context, obj, source), StylizeSettings(views=path)
     return (yield from engine().submit(refining.choose_views, splats, settings, named, to_world(obj)))
 

@@ -17,10 +17,12 @@ from ..scene.engine_access import engine
 from ..scene.layers import active_layer, find_layer, record_recipe, refresh, settings_of, styles_of
 from ..scene.live import drop_request, is_painted_as
 from ..scene.masks import REACH
+from ..scene.meshes import is_mesh
 from ..scene.objects import SplatReference, original_splats, own_data, splats_to_paint
 from ..scene.settings import properties_of, settings_from
 from ..scene.views import seen_from_property
-from .base import Job, OnSplat, Steps, Stoppable, StopsJob
+from .base import Job, Steps, Stoppable, StopsJob
+from .meshes import OnSurface, paint_mesh
 from .painting import chosen_views, layer_recipe, paint_layer, read_pictures
 from .stylize import NeedsEngine
 
@@ -28,13 +30,14 @@ from .stylize import NeedsEngine
 _SECONDS, _SECONDS_PER_MILLION = 1.5, 2.0
 
 
-class Refine(OnSplat, NeedsEngine, Stoppable, Job):
+class Refine(OnSurface, NeedsEngine, Stoppable, Job):
     """Take the active layer on to the finished painting. Esc stops early and keeps it; pressing again goes further"""
 
     bl_idname, bl_label = "splatelier.refine", "Refine"
     __annotations__ = {
         **properties_of(RefineSettings, options={"SKIP_SAVE"}),
         "seen_from": seen_from_property(options={"SKIP_SAVE"}),
+        **OnSurface.OF_MESHES,
     }
     _is_watched = False
 
@@ -45,17 +48,21 @@ class Refine(OnSplat, NeedsEngine, Stoppable, Job):
     def work(self) -> Steps:
         follow_active_object(bpy.context)
         obj = bpy.context.active_object
-        check_refinable(original_splats(obj))
-        layer, reference = active_layer(obj), SplatReference(obj)
-        key, wanted = layer and layer.key, settings_from(RefineSettings, obj.splatelier.refine, self)
+        layer = obj.splatelier.mesh_paint if is_mesh(obj) else active_layer(obj)
+        wanted = settings_from(RefineSettings, obj.splatelier.refine, self)
         settings, styles = settings_from(StylizeSettings, obj.splatelier.settings), chosen_styles(bpy.context.scene)
-        # A script refines the layer as it is. An artist who has changed the sidebar since means what it shows.
+        # A script refines the paint as it is. An artist who has changed the sidebar since means what it shows.
         is_current = bool(layer and layer.made_with) and (
             not self._is_watched or not styles or is_painted_as(layer, settings, styles)
         )
         if is_current:
             settings, styles = settings_of(layer).instant(), styles_of(layer.styles)
         pictures = read_pictures(styles)
+        if is_mesh(obj):
+            yield from paint_mesh(obj, self, pictures, replace(settings, refine=True, effort=wanted.effort))
+            return
+        check_refinable(original_splats(obj))
+        key, reference = layer and layer.key, SplatReference(obj)
         drop_request(obj, layer)
         views = yield from chosen_views(obj, self)
         obj = reference.unchanged()

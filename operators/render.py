@@ -1,7 +1,7 @@
 """Previews, turntables and animations, drawn by our own renderer."""
 
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import EnumProperty
+from bpy.props import BoolProperty, EnumProperty
 
 from ..core.camera import Camera
 from ..core.errors import SplatelierError
@@ -23,26 +23,27 @@ from ..core.render.outputs import (
     check_video_size,
     files_of_sequence,
     is_video,
-    numbered,
 )
 from ..core.render.settings import RenderSettings
 from ..core.renderers import SORTED, WEIGHTED_SUM, renderer_of
 from ..core.splats import Splats
 from ..core.train.settings import ConvertSettings
 from ..core.transform import transformed
+from ..scene.backdrops import Shot, has_backdrop, render_backdrops
 from ..scene.cameras import object_camera, render_size, viewport_camera
+from ..scene.editing import replace_with_copy, splats_to_copy
 from ..scene.engine_access import engine
-from ..scene.file_info import origin_of, set_file_info
-from ..scene.objects import SplatReference, original_splats, present_splats, shown_splats, splats_to_paint
+from ..scene.objects import SplatReference, original_splats, shown_splats
 from ..scene.outputs import check_outputs
+from ..scene.photo_shoot import PhotoShoot
 from ..scene.pictures import set_image, show_image
 from ..scene.settings import overwrite_property, path_property, properties_of, settings_from
-from ..scene.staging import as_rendered, may_change_with_time, stage
+from ..scene.staging import as_rendered, may_change_with_time, names_in_viewport, stage
 from ..scene.viewing import use_true_colour
 from .base import SAVES_A_FILE, Job, OnSplat, Operator, Pending, Steps, path_of
 
 PREVIEW = "Splat Preview"
-_VIEWS = [
+VIEWS = [
     ("CAMERA", "Camera", "The scene's camera; with none, a view of the whole subject"),
     ("VIEWPORT", "View", "What the 3D viewport shows"),
 ]
@@ -51,7 +52,7 @@ _VIEWS = [
 class Rendering(Job):
     bl_options = set()
     PROPERTIES = {
-        "view": EnumProperty(name="From", items=_VIEWS),
+        "view": EnumProperty(name="From", items=VIEWS),
         "overwrite": overwrite_property(),
         **properties_of(RenderSettings, options={"SKIP_SAVE"}),
     }
@@ -80,7 +81,9 @@ class Rendering(Job):
     def settings(self) -> RenderSettings:
         return settings_from(RenderSettings, bpy.context.scene.splatelier.render, self)
 
-    def submit(self, camera: Camera, path: Path | str, sent: set[str], is_last: bool = True) -> Pending:
+    def submit(
+        self, camera: Camera, path: Path | str, sent: set[str], is_last: bool = True, backdrop: Sequence[str] = ()
+    ) -> Pending:
         """`sent` names the splats that the engine holds from earlier frames."""
         with self.shown_objects():
             places, triangles = stage(bpy.context, for_render=self.view == "CAMERA")
@@ -94,6 +97,7 @@ class Rendering(Job):
             changed=changed,
             places=[(obj.name_full, matrix) for obj, matrix in places],
             triangles=triangles,
+            backdrop=list(backdrop),
             camera=camera,
             settings=self.settings(),
             path=str(path),
@@ -132,6 +136,11 @@ class RenderToFile(Rendering):
                 ("ANIMATION", "Animation", "The scene's frame range"),
             ],
         ),
+        "composite": BoolProperty(
+            name="Meshes and World",
+            description="Have Blender render them, and put them in with the splats. Off, they are transparent",
+            default=True,
+        ),
         **Rendering.PROPERTIES,
     }
 
@@ -148,7 +157,9 @@ class RenderToFile(Rendering):
         # The file browser ends in execute; a second call runs the job without freezing Blender.
         given = {name: getattr(self, name) for name in self.PROPERTIES if self.properties.is_property_set(name)}
         try:
-            bpy.ops.splatelier.render_to_file("INVOKE_DEFAULT", filepath=self.filepath, motion=self.motion, **given)
+            bpy.ops.splatelier.render_to_file(
+                "INVOKE_DEFAULT", filepath=self.filepath, motion=self.motion, composite=self.composite, **given
+            )
         except RuntimeError:  # the inner call has reported it
             return {"CANCELLED"}
         return {"FINISHED"}
@@ -157,16 +168,15 @@ class RenderToFile(Rendering):
         path, render = path_of(self.filepath), bpy.context.scene.render
         check_picture_output(path, suffixes=STILLS + VIDEOS * (self.motion != "STILL"))
         check_outputs([path] if self.motion == "STILL" else files_of_sequence(path, self._numbers()), self.overwrite)
-        if self.motion == "STILL":
-            yield self.submit(self.camera(), path, set())
-        elif is_video(path):
+        if is_video(path):
             check_video_size((camera := self.camera()).width, camera.height)
-            fps = render.fps / render.fps_base
-            with tempfile.TemporaryDirectory(prefix="splatelier-", ignore_cleanup_errors=True) as folder:
-                stills = yield from self._sequence(Path(folder, "frame.png"))
-                yield from engine().submit(rendering.make_video, stills=stills, path=str(path), fps=fps)
-        else:
-            yield from self._sequence(path)
+        fps, shots = render.fps / render.fps_base, self._shots()
+        with tempfile.TemporaryDirectory(prefix="splatelier-", ignore_cleanup_errors=True) as folder:
+            pattern = Path(folder, "frame.png") if is_video(path) else path
+            stills = [path] if self.motion == "STILL" else files_of_sequence(pattern, self._numbers())
+            yield from self._render(shots, stills, (yield from self._backdrops(shots, folder)))
+            if is_video(path):
+                yield from engine().submit(rendering.make_video, stills=list(map(str, stills)), path=str(path), fps=fps)
         self.report({"INFO"}, f"Rendered {path.name}")
 
     def _numbers(self) -> range:
@@ -175,26 +185,39 @@ class RenderToFile(Rendering):
             return range(1, self.settings().frames + 1)
         return range(scene.frame_start, scene.frame_end + 1, scene.frame_step)
 
-    def _sequence(self, path: Path) -> Generator[Pending, Any, list[str]]:
-        scene, sent, cameras = bpy.context.scene, set[str](), list[Camera]()
-        current, numbers = scene.frame_current, self._numbers()
+    def _shots(self) -> list[Shot]:
+        scene, camera = bpy.context.scene, self.camera(turning=self.motion == "TURNTABLE")
         if self.motion == "TURNTABLE":
             pivot = centre_of(subject_points(self.subject_splats()))
-            cameras = orbit(self.camera(turning=True), pivot, np.array([0, 0, 1]), len(numbers))
+            return [
+                (scene.frame_current, one) for one in orbit(camera, pivot, np.array([0, 0, 1]), len(self._numbers()))
+            ]
+        if self.motion == "STILL":
+            self.subject_splats()  # with none, it ends here, and not after the meshes
+        is_own = scene.camera and (self.view == "CAMERA" or not viewport_camera(bpy.context))
+        frames = self._numbers() if self.motion == "ANIMATION" else [scene.frame_current]
+        return [(frame, None if is_own else camera) for frame in frames]
+
+    def _backdrops(self, shots: list[Shot], folder: str) -> Generator[Pending, Any, list[list[str]]]:
+        if not (self.composite and has_backdrop((context := bpy.context).scene)):
+            return [[]] * len(shots)
+        engine()  # its absence ends the job now, and it starts meanwhile
+        shown = None if self.view == "CAMERA" else names_in_viewport(context)
+        return list((yield from PhotoShoot(context, render_backdrops, shots=shots, folder=folder, shown=shown)))
+
+    def _render(self, shots: list[Shot], stills: list[Path], backdrops: list[list[str]]) -> Steps:
+        current, sent = bpy.context.scene.frame_current, set[str]()
         try:
-            for index, number in enumerate(numbers):
-                if not cameras:
-                    bpy.context.scene.frame_set(number)
+            for index, ((frame, camera), still, backdrop) in enumerate(zip(shots, stills, backdrops, strict=True)):
+                if frame != bpy.context.scene.frame_current:
+                    bpy.context.scene.frame_set(frame)
                     sent -= {obj.name_full for obj in bpy.data.objects if may_change_with_time(obj)}
-                self.share = (index / len(numbers), f"Frame {index + 1} of {len(numbers)}")
-                yield self.submit(
-                    cameras[index] if cameras else self.camera(), numbered(path, number), sent, number == numbers[-1]
-                )
+                self.share = (index / len(shots), f"Frame {index + 1} of {len(shots)}")
+                yield self.submit(camera or self.camera(), still, sent, index == len(shots) - 1, backdrop)
         finally:
             self.share = None
-            if not cameras:
+            if current != bpy.context.scene.frame_current:
                 bpy.context.scene.frame_set(current)
-        return [str(numbered(path, number)) for number in numbers]
 
 
 class ConvertRenderer(OnSplat, Job):
@@ -204,18 +227,12 @@ class ConvertRenderer(OnSplat, Job):
     __annotations__ = properties_of(ConvertSettings, options={"SKIP_SAVE"})
 
     def work(self) -> Steps:
-        reference, splats = SplatReference(obj := bpy.context.active_object), shown_splats(bpy.context, obj)
-        settings, axis = settings_from(ConvertSettings, self), obj.splatelier.up_axis
+        reference, splats = SplatReference(obj := bpy.context.active_object), splats_to_copy(bpy.context, obj)
+        settings = settings_from(ConvertSettings, self)
         if settings.renderer == "keep":
             settings = replace(settings, renderer=SORTED if renderer_of(splats) == WEIGHTED_SUM else WEIGHTED_SUM)
-        splats = replace(splats, meta=splats.meta | {"up": splats_to_paint(obj).meta["up"]})
         fitted = yield from engine().submit(training.convert, splats=splats, settings=settings)
-        obj = reference.unchanged()
-        copy = present_splats(bpy.context, [(f"{obj.name} {settings.renderer.title()}", fitted, axis)])
-        copy.matrix_world, copy.splatelier.baked_turn = obj.matrix_world, obj.splatelier.baked_turn
-        set_file_info(copy, origin=origin_of(obj).tolist())
-        obj.hide_render = True
-        obj.hide_set(True)
+        replace_with_copy(bpy.context, reference.unchanged(), fitted, settings.renderer.title())
 
 
 class UseTrueColour(Operator):

@@ -17,12 +17,14 @@ from ..scene.engine_access import engine, engine_python
 from ..scene.layers import active_layer, find_layer
 from ..scene.library import add_to_library
 from ..scene.live import drop_request
+from ..scene.meshes import is_mesh
 from ..scene.objects import SplatReference, add_splat, splats_to_paint
 from ..scene.reactions import show_layer_settings
 from ..scene.settings import path_property, properties_of, settings_from
-from ..scene.styles import note_source
+from ..scene.styles import note_source, style_image
 from ..scene.views import seen_from_property, to_world
 from .base import Job, OnSplat, Steps, path_of
+from .meshes import OnSurface, paint_mesh
 from .painting import Pictures, chosen_views, paint_layer, read_pictures, source_of_views
 
 
@@ -34,8 +36,8 @@ class NeedsEngine:
         return set(super().invoke(context, event))  # type: ignore[misc]
 
 
-class Stylize(OnSplat, NeedsEngine, Job):
-    """Paint the active layer of the splat in the chosen style"""
+class Stylize(OnSurface, NeedsEngine, Job):
+    """Paint the splat's active layer, or the mesh, in the chosen style"""
 
     bl_idname, bl_label = "splatelier.stylize", "Stylize"
     __annotations__ = {
@@ -43,6 +45,7 @@ class Stylize(OnSplat, NeedsEngine, Job):
         "new_layer": BoolProperty(name="New Layer", options={"SKIP_SAVE"}),
         **properties_of(StylizeSettings, without=("refine", "effort", "max_splats"), options={"SKIP_SAVE"}),
         "seen_from": seen_from_property(options={"SKIP_SAVE"}),
+        **OnSurface.OF_MESHES,
     }
 
     def subject(self) -> Hashable:
@@ -52,8 +55,17 @@ class Stylize(OnSplat, NeedsEngine, Job):
     def work(self) -> Steps:
         follow_active_object(bpy.context)
         obj, is_file = bpy.context.active_object, self.style and self.style not in bpy.data.images
-        layer = None if self.new_layer else active_layer(obj)
         settings, pictures = settings_from(StylizeSettings, obj.splatelier.settings, self), self._styles()
+        if is_mesh(obj):
+            yield from paint_mesh(obj, self, pictures, settings)
+        else:
+            yield from self._paint_splat(obj, pictures, settings)
+        if is_file:
+            add_to_library(bpy.context.scene, image := style_image(pictures[0][1], pictures[0][0]))
+            note_source(image, path_of(self.style))
+
+    def _paint_splat(self, obj: bpy.types.Object, pictures: Pictures, settings: StylizeSettings) -> Steps:
+        layer = None if self.new_layer else active_layer(obj)
         if not self.new_layer:
             drop_request(obj, layer)
         reference, key, views = SplatReference(obj), layer and layer.key, None
@@ -67,9 +79,6 @@ class Stylize(OnSplat, NeedsEngine, Job):
         obj, layer = yield from paint_layer(obj, layer, pictures, settings, views)
         if self.style and layer == active_layer(obj):  # the panel did not choose it, so it must catch up
             show_layer_settings(obj.splatelier, bpy.context)
-        if is_file:
-            add_to_library(bpy.context.scene, layer.styles[0].image)
-            note_source(layer.styles[0].image, path_of(self.style))
 
     def _styles(self) -> Pictures:
         if self.style and self.style not in bpy.data.images:

@@ -23,7 +23,7 @@ from ..scene.cameras import add_cameras
 from ..scene.engine_access import required_python
 from ..scene.objects import add_splat, present_splats, remove_splat
 from ..scene.outputs import check_outputs
-from ..scene.photo_shoot import PhotoShoot
+from ..scene.photo_rig import shoot_photos
 from ..scene.settings import overwrite_property, path_property, properties_of, settings_from
 from ..scene.viewing import hide_relationship_lines, show_in_colour
 from .base import Job, Operator, Pending, Steps, Stoppable, StopsJob, path_of
@@ -93,11 +93,9 @@ def _render_folder(source: SourceSettings, stack: ExitStack) -> Path:
 
 
 def _photograph_scene(engine: Engine, source: SourceSettings, settings: TrainSettings, folder: Path) -> Steps:
-    shoot = PhotoShoot(bpy.context, None if source.source == "cameras" else source.views, settings.longest_side, folder)
-    try:
-        seen = yield shoot
-    finally:
-        shoot.cancel()
+    seen = yield from shoot_photos(
+        bpy.context, None if source.source == "cameras" else source.views, settings.longest_side, folder
+    )
     yield from engine.submit(training.describe_renders, folder=str(folder), **seen)
 
 

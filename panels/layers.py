@@ -5,10 +5,11 @@ from typing import Any
 import bpy
 
 from ..scene.carriers import is_refined
+from ..scene.focus import focused_splat
+from ..scene.inputs import OF_GRADE
 from ..scene.layers import active_layer
-from ..scene.masks import SHAPES
 from ..scene.modifiers import MIX, find_modifier, get_input, input_property
-from .sidebar import SplatPanel
+from .sidebar import Sidebar, is_prop
 
 
 class SPLATELIER_UL_layers(bpy.types.UIList):
@@ -27,7 +28,7 @@ class SPLATELIER_UL_layers(bpy.types.UIList):
         row.prop(layer, "name", text="", emboss=False, **look)
         if is_refined(state.id_data, layer):
             row.label(text="", icon="BRUSHES_ALL")
-        if layer.mask != "NONE":
+        if layer.masks:
             row.label(text="", icon="MOD_MASK")
         if mix := find_modifier(state.id_data, MIX):
             eye = "HIDE_OFF" if get_input(mix, layer.visible_input) else "HIDE_ON"
@@ -42,11 +43,23 @@ class SPLATELIER_MT_layer(bpy.types.Menu):
         self.layout.operator("splatelier.bake_layers", icon="CHECKMARK")
 
 
-class SPLATELIER_PT_layers(SplatPanel, bpy.types.Panel):
-    bl_label, bl_options = "Layers", set()
+class LayerPanel(Sidebar):
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = focused_splat(context)
+        return bool(obj and active_layer(obj) and find_modifier(obj, MIX) and not is_prop(context))
+
+
+class SPLATELIER_PT_layers(Sidebar, bpy.types.Panel):
+    bl_label = "Layers"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return focused_splat(context) is not None and not is_prop(context)
 
     def draw(self, context: bpy.types.Context) -> None:
-        obj, row = context.active_object, self.layout.row()
+        obj, row = focused_splat(context), self.layout.row()
+        assert obj
         state, rows = obj.splatelier, 5 if len(obj.splatelier.layers) > 1 else 3
         row.template_list(
             "SPLATELIER_UL_layers",
@@ -68,22 +81,23 @@ class SPLATELIER_PT_layers(SplatPanel, bpy.types.Panel):
             column.separator()
             column.operator("splatelier.move_layer", text="", icon="TRIA_UP").direction = "UP"
             column.operator("splatelier.move_layer", text="", icon="TRIA_DOWN").direction = "DOWN"
-        if layer := active_layer(obj):
-            _draw_mask(self.layout, obj, layer)
+        if (layer := active_layer(obj)) and not layer.made_with:
+            can_paint = obj == context.active_object and obj.mode == "OBJECT"
+            self.layout.label(
+                text="Press Stylize to paint this layer" if can_paint else "This layer has no paint yet", icon="INFO"
+            )
+        elif layer and (mix := find_modifier(obj, MIX)):
+            self.layout.prop(*input_property(mix, layer.strength_input), text="Strength", slider=True)
 
 
-def _draw_mask(layout: bpy.types.UILayout, obj: bpy.types.Object, layer: Any) -> None:
-    row, label = layout.row(align=True), layout.enum_item_name(layer, "mask", layer.mask)
-    row.operator_menu_enum("splatelier.set_mask", "kind", text=f"Mask: {label}", icon="MOD_MASK")
-    if layer.mask != "NONE":
-        row.prop(layer, "invert_mask", text="", icon="ARROW_LEFTRIGHT")
-    if layer.mask in SHAPES and (mix := find_modifier(obj, MIX)):
-        layout.prop(layer, "mask_object", text="")
-        layout.prop(*input_property(mix, layer.softness_input), text="Soft Edge")
-    elif layer.mask == "ATTRIBUTE":
-        layout.prop_search(layer, "mask_attribute", obj.data, "attributes", text="", results_are_suggestions=True)
-    if not layer.made_with:
-        layout.label(text="Press Stylize to paint this layer", icon="INFO")
+class SPLATELIER_PT_grade(LayerPanel, bpy.types.Panel):
+    bl_label, bl_parent_id, bl_options = "Grade", "SPLATELIER_PT_layers", {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layer, column = active_layer(obj := focused_splat(context)), self.layout.column(align=True)
+        for field, one in OF_GRADE.items():
+            if identifier := getattr(layer, field):  # a splat that is linked from an older file has none
+                column.prop(*input_property(find_modifier(obj, MIX), identifier), text=one.name, slider=True)
 
 
-CLASSES = (SPLATELIER_UL_layers, SPLATELIER_MT_layer, SPLATELIER_PT_layers)
+CLASSES = (SPLATELIER_UL_layers, SPLATELIER_MT_layer, SPLATELIER_PT_layers, SPLATELIER_PT_grade)

@@ -8,8 +8,9 @@ from ..operators.base import Job
 from ..scene.attributes import MARKED
 from ..scene.display import AS_POINTS, LIT, PERCENTAGE
 from ..scene.file_info import trained_for
+from ..scene.focus import focused_splat
 from ..scene.modifiers import DISPLAY, find_modifier, input_property
-from .sidebar import SplatPanel
+from .sidebar import Form, SplatPanel, SurfacePanel, draw_progress
 
 
 class SPLATELIER_PT_tidy(SplatPanel, bpy.types.Panel):
@@ -33,20 +34,28 @@ class SPLATELIER_PT_tidy(SplatPanel, bpy.types.Panel):
         row.operator("splatelier.crop", text="Keep Outside").invert = True
         column = layout.column(align=True)
         column.enabled = not Job.waiting_for
-        column.prop(obj.splatelier.settings, "filter_percentile")
+        column.prop(obj.splatelier.settings, "filter_percentile", text="Floater Filter")
         column.operator("splatelier.remove_floaters", text="Show Floaters", icon="HIDE_OFF").action = "SHOW"
         if MARKED in obj.data.attributes:
             row = column.row(align=True)
             row.operator("splatelier.remove_floaters", text="Remove", icon="TRASH").action = "REMOVE"
             row.operator("splatelier.remove_floaters", text="Keep").action = "KEEP"
+        column = layout.column(align=True)
+        column.enabled = not Job.waiting_for
+        column.prop(obj.splatelier, "max_splats")
+        column.operator("splatelier.simplify", icon="MOD_DECIM")
 
 
-class SPLATELIER_PT_render(SplatPanel, bpy.types.Panel):
+class SPLATELIER_PT_render(Form, bpy.types.Panel):
     bl_label = "Display and Render"
 
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return focused_splat(context) is not None
+
     def draw(self, context: bpy.types.Context) -> None:
-        layout = self.form()
-        if display := find_modifier(context.active_object, DISPLAY):
+        layout, obj = self.form(), focused_splat(context)
+        if display := find_modifier(obj, DISPLAY):
             layout.prop(*input_property(display, PERCENTAGE), text="Viewport", slider=True)
             layout.prop(*input_property(display, AS_POINTS), text="As Points")
             layout.prop(*input_property(display, LIT), text="Lit by Lamps")
@@ -56,14 +65,16 @@ class SPLATELIER_PT_render(SplatPanel, bpy.types.Panel):
         row.operator("splatelier.render_preview", icon="RENDER_STILL").view = "CAMERA"
         row.operator("splatelier.render_preview", text="", icon="VIEW3D").view = "VIEWPORT"
         column.operator_menu_enum("splatelier.render_to_file", "motion", icon="RENDER_ANIMATION")
-        _draw_renderer(layout, context)
+        if Job.waiting_for and not SurfacePanel.poll(context):  # else the first panel shows it
+            draw_progress(layout)
+        _draw_renderer(layout, context, obj)
         layout.prop(context.scene.splatelier.render, "frames", text="Turntable")
         layout.prop(context.scene.splatelier.render, "antialiasing")
-        layout.prop(context.scene.splatelier.render, "device")
+        layout.prop(context.scene.splatelier.render, "device", text="Render Device")
 
 
-def _draw_renderer(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    obj, settings = context.active_object, context.scene.splatelier.render
+def _draw_renderer(layout: bpy.types.UILayout, context: bpy.types.Context, obj: bpy.types.Object) -> None:
+    settings = context.scene.splatelier.render
     layout.prop(settings, "renderer")
     if (renderer := trained_for(obj)) != SORTED:
         lines = [f"This splat is {renderer}.", "The viewport and F12 only", "approximate it: use Render Preview."]
@@ -74,6 +85,8 @@ def _draw_renderer(layout: bpy.types.UILayout, context: bpy.types.Context) -> No
             column.label(text=line, icon="BLANK1" if index else "INFO")
     if renderer == IMAGE_BASED or settings.photos:
         layout.prop(settings, "photos", placeholder="Where they were")
+    if obj != context.active_object:
+        return
     row = layout.row()
     row.enabled = not Job.waiting_for
     row.operator(

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from .mask_shapes import attach_shape, placement_of
-from .masks import mask_frame
+from .masks import mask_frame, masks_of
 from .objects import is_splat
 
 
@@ -21,12 +21,12 @@ def tidy_appended(items: Any) -> None:
     wanted, frames, borrowed = [obj for obj in splats if obj in asked], set(), []
     bpy.context.view_layer.update()
     for obj in wanted:
-        for layer in obj.splatelier.layers:
-            if (frame := mask_frame(obj, layer)) in splats and frame not in asked:
-                borrowed.append((obj, layer, placement_of(obj, layer)))
+        for mask in masks_of(obj):
+            if (frame := mask_frame(obj, mask)) in splats and frame not in asked:
+                borrowed.append((obj, mask, placement_of(obj, mask)))
                 frames.add(frame)
-    for obj, layer, placement in borrowed:  # a duplicate's mask is a child of the original
-        attach_shape(obj, layer, layer.mask_object, placement)
+    for obj, mask, placement in borrowed:  # a duplicate's mask is a child of the original
+        attach_shape(obj, mask, mask.shape, placement)
     for frame in frames - {obj.parent for obj in wanted}:
         came = _remove_with_its_own(frame, [one for one in came if one not in asked])
 

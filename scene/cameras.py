@@ -43,13 +43,24 @@ def add_cameras(
     context.scene.collection.children.link(collection := bpy.data.collections.new(f"{parent.name} Cameras"))
     for name, camera in cameras.items():
         data = bpy.data.cameras.new(name)
-        data.sensor_fit, data.lens = "HORIZONTAL", camera.fx * data.sensor_width / camera.width
-        data.shift_x, data.shift_y = 0.5 - camera.cx / camera.width, (camera.cy - camera.height / 2) / camera.width
+        set_lens(data, camera)
         data.display_size, data.clip_start, data.clip_end = size, size, 1e5 * size
         collection.objects.link(obj := bpy.data.objects.new(name, data))
         obj.parent = parent
-        obj.matrix_basis = Matrix(np.linalg.inv(camera.moved(to_local).view) @ FROM_OPENGL)
+        obj.matrix_basis = camera_matrix(camera.moved(to_local))
     return list(collection.objects)
+
+
+def set_lens(data: bpy.types.Camera, camera: Camera) -> None:
+    data.sensor_fit, data.lens = "HORIZONTAL", camera.fx * data.sensor_width / camera.width
+    data.shift_x = 0.5 - camera.cx / camera.width
+    data.shift_y = (camera.cy - camera.height / 2) / camera.width * camera.fx / camera.fy
+    if camera.orthographic:
+        data.type, data.ortho_scale = "ORTHO", camera.width / camera.fx
+
+
+def camera_matrix(camera: Camera) -> Matrix:
+    return Matrix(np.linalg.inv(camera.view) @ FROM_OPENGL)
 
 
 def viewport_camera(context: bpy.types.Context) -> Camera | None:

@@ -43,8 +43,8 @@ def chosen_styles(scene: bpy.types.Scene) -> Styles:
 
 
 def own_styles(obj: bpy.types.Object | None) -> Styles:
-    """Those that painted the active layer."""
-    layer = obj and active_layer(obj)
+    """Those that painted the active layer, or the mesh."""
+    layer = obj and (active_layer(obj) or obj.splatelier.mesh_paint)
     return styles_of(layer.styles) if layer and layer.made_with else []
 
 

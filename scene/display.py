@@ -6,6 +6,7 @@ import numpy as np
 from ..core.analysis.settings import RAMP
 from ..core.harmonics import SH_0, basis, to_dc
 from .attributes import BASE, HARMONIC, MARKED, ROTATION, SCALE, SHOWN_MAP, harmonic_count
+from .counts import report_count
 from .file_info import meta_of
 from .materials import COLOUR, OFFSET, splat_material
 from .modifiers import DISPLAY, find_modifier, new_input, own_modifier
@@ -15,7 +16,7 @@ from .projection import REACH, projected
 NATIVE = bpy.app.version >= (5, 3)
 AS_POINTS, PERCENTAGE, LIT = "Points", "Percentage", "Lit"
 _BUILT_NATIVE, _BUILT_REVISION = "splatelier_native", "splatelier_revision"
-_REVISION = 1  # raise it with each change to this tree or the projection's, so that saved files get the change
+_REVISION = 2  # raise it with each change to this tree or the projection's, so that saved files get the change
 _MOST_GAUSSIANS = 500_000  # without native splats, a larger scene starts as points
 
 
@@ -37,6 +38,7 @@ def build_display(obj: bpy.types.Object) -> None:
     modifier.node_group[_BUILT_NATIVE], modifier.node_group[_BUILT_REVISION] = NATIVE, _REVISION
     tree = Tree(modifier.node_group)
     inputs, in_viewport = tree.node("NodeGroupInput"), tree.node("GeometryNodeIsViewport")
+    report_count(tree, inputs["Geometry"])
     splats = _thinned(tree, inputs["Geometry"], tree.switch("FLOAT", in_viewport, 100, inputs[PERCENTAGE]))
     if SHOWN_MAP in obj.data.attributes:
         splats = _mapped(tree, splats, in_viewport)

@@ -13,9 +13,9 @@ from ..core.support.arrays import Array
 from ..core.transform import georeferenced, transformed
 from . import attributes
 from .animation import is_animated
-from .file_info import origin_of
+from .file_info import origin_of, set_file_info
 from .modifiers import DISPLAY, find_modifier, switched_off
-from .objects import only_selected, original_splats, own_data, shown_splats
+from .objects import only_selected, original_splats, own_data, present_splats, shown_splats, splats_to_paint
 
 
 def splats_for_export(context: bpy.types.Context, obj: bpy.types.Object, up_axis: str) -> Splats:
@@ -26,6 +26,31 @@ def splats_for_export(context: bpy.types.Context, obj: bpy.types.Object, up_axis
     splats = transformed(shown_splats(context, obj), to_file @ np.array(obj.matrix_world))
     origin = to_file[:3, :3] @ upright(obj.splatelier.up_axis) @ origin_of(obj)
     return georeferenced(replace(splats, meta=splats.meta | {"up": up_axis}), origin)
+
+
+def splats_to_copy(context: bpy.types.Context, obj: bpy.types.Object) -> Splats:
+    """What the user sees, in the object's coordinates, with its axis that is nearest to the world's up as theirs."""
+    splats = shown_splats(context, obj)
+    return replace(splats, meta=splats.meta | {"up": splats_to_paint(obj).meta["up"]})
+
+
+def replace_with_copy(context: bpy.types.Context, obj: bpy.types.Object, splats: Splats, ending: str) -> None:
+    """A new object takes the place of `obj`, which is hidden."""
+    copy = present_splats(context, [(f"{obj.name} {ending}", splats, obj.splatelier.up_axis)])
+    copy.matrix_world, copy.splatelier.baked_turn = obj.matrix_world, obj.splatelier.baked_turn
+    set_file_info(copy, origin=origin_of(obj).tolist())
+    hide(obj)
+
+
+def hide(obj: bpy.types.Object) -> None:
+    obj.hide_render = True
+    obj.hide_set(True)
+
+
+def selection_of(obj: bpy.types.Object) -> Array:
+    """Blender keeps no attribute while all points are selected."""
+    has_own = attributes.SELECTION in obj.data.attributes
+    return attributes.get(obj.data, attributes.SELECTION) if has_own else np.ones(len(obj.data.points), bool)
 
 
 def apply_transform(context: bpy.types.Context, obj: bpy.types.Object) -> None:

@@ -15,8 +15,9 @@ from .carriers import COAT_VIEWS, FURTHER_VIEWS, store_views, stored_views, turn
 from .display import build_display
 from .file_info import meta_of, set_file_info
 from .joining import joined_parts, merge, remove_leftovers
-from .layers import find_layer, refresh
+from .layers import refresh
 from .mask_shapes import place_shape
+from .masks import masks_of
 
 
 def unanchored(changed: Iterable[bpy.types.ID]) -> list[bpy.types.PointCloud]:
@@ -42,11 +43,10 @@ def follow_edits(clouds: list[bpy.types.PointCloud]) -> None:
         if (matrix := _follow(data, users := _users(data))) is not None:
             applied |= {obj: matrix for obj in users if (was := before.get(obj)) and _stayed_in_place(obj, was, matrix)}
     for obj, was in before.items():
-        for mask in was.layers if was else ():
-            layer = find_layer(obj, mask.key)
-            shape = layer and layer.mask_object  # a duplicate's is placed on the original, which may have changed
-            if shape and mask.placement and (obj in applied or shape.parent in applied):
-                place_shape(obj, layer, mask.placement.moved(applied.get(obj, np.eye(4))))
+        placements = {one.key: one.placement for layer in (was.layers if was else ()) for one in layer.masks}
+        for mask in masks_of(obj):  # a duplicate's shape is placed on the original, which may have changed
+            if mask.shape and (placement := placements.get(mask.key)) and {obj, mask.shape.parent} & applied.keys():
+                place_shape(obj, mask, placement.moved(applied.get(obj, np.eye(4))))
 
 
 def _users(data: bpy.types.PointCloud) -> list[bpy.types.Object]:

@@ -11,7 +11,8 @@ from .attributes import ANCHOR
 from .display import build_display, is_for_another_blender
 from .file_info import note_relative_paths
 from .following import follow_edits, unanchored
-from .masks import mask_frame
+from .masks import mask_frame, masks_of
+from .migration import upgrade
 from .modifiers import MIX, find_modifier, get_input, set_input
 from .objects import is_splat
 from .viewing import see_through_splats, show_in_colour
@@ -38,9 +39,9 @@ def _keep_whole(changed: list[bpy.types.ID]) -> bool:
 
 def _keep_mask_frames(obj: bpy.types.Object) -> None:
     """Duplicating a splat points its masks' frames at the copy, even if their shapes stay on the original."""
-    for layer in obj.splatelier.layers if (mix := find_modifier(obj, MIX)) else ():
-        if layer.mask_object and get_input(mix, layer.mask_frame_input) != mask_frame(obj, layer):
-            set_input(mix, layer.mask_frame_input, mask_frame(obj, layer))
+    for mask in masks_of(obj) if (mix := find_modifier(obj, MIX)) else ():
+        if mask.shape and get_input(mix, mask.frame_input) != mask_frame(obj, mask):
+            set_input(mix, mask.frame_input, mask_frame(obj, mask))
 
 
 def _take_in_all() -> None:
@@ -48,6 +49,7 @@ def _take_in_all() -> None:
         build_display(obj)
     for obj in splats:
         restore_input_paths(obj)
+        upgrade(obj)
     _keep_whole([*splats, *(obj.data for obj in splats)])
 
 
@@ -61,6 +63,8 @@ def after_load(*_: object) -> None:
 @bpy.app.handlers.persistent
 def after_import(imported: bpy.types.BlendImportContext, *_: object) -> None:
     if any(isinstance(item.id, bpy.types.Object) and is_splat(item.id) for item in imported.import_items):
+        for obj in _local_splats():
+            upgrade(obj)
         tidy_appended(imported.import_items)
         show_in_colour(bpy.context)
         _take_in_all()

@@ -12,10 +12,11 @@ from . import attributes, snapshots
 from .anchors import anchored_count
 from .carriers import CarrierPart, gather_carrier
 from .file_info import file_info, origin_of, set_file_info
-from .layers import add_layer, set_styles
+from .inputs import set_values
+from .layers import add_layer, add_mask, set_styles
 from .mask_shapes import place_shape
-from .masks import REACH, SELECTED
-from .modifiers import MIX, own_modifier, set_input
+from .masks import MASK, REACH, STORED
+from .modifiers import MIX, own_modifier
 from .snapshots import LayerSnapshot, Snapshot, with_uid
 
 
@@ -77,18 +78,18 @@ def _add_layer(obj: bpy.types.Object, part: JoinedPart, was: LayerSnapshot) -> s
     layer = add_layer(obj, was.name)
     images = [(with_uid(bpy.data.images, uid), weight) for uid, weight in was.styles]
     set_styles(layer.styles, images)
-    for name, value in was.inputs.items():
-        set_input(own_modifier(obj, MIX), getattr(layer, name), value)
-    for name, value in was.fields.items():
-        setattr(layer, name, value)
+    set_values(own_modifier(obj, MIX), layer, was.inputs)
+    layer.made_with = was.made_with
     _copy_within(obj, REACH + was.key, REACH + layer.key, part.rows, was.has_reach)
-    if layer.mask == "SELECTION":
-        _copy_within(obj, SELECTED + was.key, SELECTED + layer.key, part.rows, True)
-    if was.placement and (shape := with_uid(bpy.data.objects, was.shape)):
-        if shape.session_uid in part.was.children:
-            _adopt_child(obj, shape, part)
-        layer.mask_object = shape
-        place_shape(obj, layer, was.placement.moved(part.matrix))
+    for old in was.masks:
+        set_values(own_modifier(obj, MIX), mask := add_mask(obj, layer, **old.fields), old.inputs)
+        if mask.kind in STORED and MASK + old.key in obj.data.attributes:
+            _copy_within(obj, MASK + old.key, MASK + mask.key, part.rows, True)
+        if old.placement and (shape := with_uid(bpy.data.objects, old.shape)):
+            if shape.session_uid in part.was.children:
+                _adopt_child(obj, shape, part)
+            mask.shape = shape
+            place_shape(obj, mask, old.placement.moved(part.matrix))
     return str(layer.key)
 
 

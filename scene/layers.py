@@ -13,35 +13,13 @@ from . import attributes
 from .animation import forget_animation
 from .carriers import copy_paint, discard_paint, drop_carrier
 from .display import build_display
-from .masks import REACH, SELECTED, mask_frame
+from .inputs import OF_LAYER, OF_MASK, ensure_inputs, remove_inputs, set_values, values_of
+from .masks import MASK, REACH, active_mask, fields_of, mask_frame
 from .mix import build_mix
-from .modifiers import MIX, find_modifier, get_input, input_socket, new_input, own_modifier, set_input
+from .modifiers import MIX, find_modifier, own_modifier, set_input
 from .objects import FORMAT_VERSION, number_points, own_data
 
 Styles = list[tuple[bpy.types.Image, float]]  # pictures with their weights
-
-# The layer's field that holds an input's identifier -> that input's name, type, first value and details.
-_INPUTS: dict[str, tuple[str, str, Any, dict[str, Any]]] = {
-    "visible_input": ("Visible", "Bool", True, {"description": "Show this layer"}),
-    "strength_input": (
-        "Strength",
-        "Float",
-        1.0,
-        {"subtype": "FACTOR", "min_value": 0, "max_value": 1, "description": "How much of this layer's paint shows"},
-    ),
-    "mask_object_input": ("Mask", "Object", None, {"hide_in_modifier": True}),
-    "mask_frame_input": ("Mask Frame", "Object", None, {"hide_in_modifier": True}),
-    "softness_input": (
-        "Softness",
-        "Float",
-        0.0,
-        {"subtype": "DISTANCE", "min_value": 0, "description": "The width of the mask's edge"},
-    ),
-}
-
-# What a copy of a layer takes over, beside its paint, its pictures and its mask's shape.
-COPIED_FIELDS = ("made_with", "mask", "mask_attribute", "invert_mask")
-COPIED_INPUTS = ("visible_input", "strength_input", "softness_input")
 
 
 def active_layer(obj: bpy.types.Object) -> Any:
@@ -56,10 +34,40 @@ def find_layer(obj: bpy.types.Object, key: str | None) -> Any:
 def add_layer(obj: bpy.types.Object, name: str) -> Any:
     """An unpainted layer on top of the others, which becomes the active one."""
     layer = obj.splatelier.layers.add()
-    layer.name, layer.key = name, uuid.uuid4().hex[:8]
+    layer.name, layer.key = name, _new_key()
     obj.splatelier.active_layer_index = len(obj.splatelier.layers) - 1
     refresh(obj)
     return layer
+
+
+def _new_key() -> str:
+    return uuid.uuid4().hex[:8]
+
+
+def add_mask(obj: bpy.types.Object, layer: Any, **fields: Any) -> Any:
+    """After the layer's others. It becomes the active one."""
+    mask = layer.masks.add()
+    mask.key, layer.active_mask_index, obj.splatelier.version = _new_key(), len(layer.masks) - 1, FORMAT_VERSION
+    for name, value in fields.items():
+        setattr(mask, name, value)
+    refresh(obj)
+    return mask
+
+
+def remove_mask(obj: bpy.types.Object, layer: Any) -> None:
+    """The active one. Its shape stays in the scene."""
+    refresh(obj)
+    remove_inputs(own_modifier(obj, MIX), mask := active_mask(layer), OF_MASK)
+    attributes.discard(own_data(obj), MASK + mask.key)
+    layer.masks.remove(layer.active_mask_index)
+    layer.active_mask_index = max(layer.active_mask_index - 1, 0)
+    refresh(obj)
+
+
+def remove_masks(obj: bpy.types.Object, layer: Any) -> None:
+    while layer.masks:
+        layer.active_mask_index = 0
+        remove_mask(obj, layer)
 
 
 def refresh(obj: bpy.types.Object) -> None:
@@ -68,13 +76,11 @@ def refresh(obj: bpy.types.Object) -> None:
     if is_new:
         forget_animation(obj, modifier.path_from_id())
     for layer in obj.splatelier.layers:
-        for field, (name, kind, value, details) in _INPUTS.items():
-            if is_new or not getattr(layer, field):
-                setattr(layer, field, new_input(modifier, name, kind, value, **details))
-            if (socket := input_socket(modifier, getattr(layer, field))).name != f"{layer.name} {name}":
-                socket.name = f"{layer.name} {name}"
-        set_input(modifier, layer.mask_object_input, layer.mask_object)
-        set_input(modifier, layer.mask_frame_input, mask_frame(obj, layer))
+        ensure_inputs(modifier, layer, OF_LAYER, layer.name, is_new)
+        for number, mask in enumerate(layer.masks, 1):
+            ensure_inputs(modifier, mask, OF_MASK, f"{layer.name} {number}", is_new)
+            set_input(modifier, mask.shape_input, mask.shape)
+            set_input(modifier, mask.frame_input, mask_frame(obj, mask))
     build_mix(obj)
 
 
@@ -118,15 +124,20 @@ def duplicate_layer(obj: bpy.types.Object) -> None:
     source, modifier = find_layer(obj, key), own_modifier(obj, MIX)
     if source.made_with:
         copy_paint(obj, key, copy.key)
-    for prefix in (SELECTED, REACH):
-        if prefix + key in obj.data.attributes:
-            attributes.put(own_data(obj), prefix + copy.key, "FLOAT", attributes.get(obj.data, prefix + key))
-    for field in COPIED_INPUTS:
-        set_input(modifier, getattr(copy, field), get_input(modifier, getattr(source, field)))
+    _copy_attribute(obj, REACH + key, REACH + copy.key)
+    set_values(modifier, copy, values_of(modifier, source, OF_LAYER))
     set_styles(copy.styles, styles_of(source.styles))
-    for field in (*COPIED_FIELDS, "mask_object"):
-        setattr(copy, field, getattr(source, field))
+    copy.made_with = source.made_with
+    for old in source.masks:
+        mask = add_mask(obj, copy, **fields_of(old), shape=old.shape)
+        set_values(modifier, mask, values_of(modifier, old, OF_MASK))
+        _copy_attribute(obj, MASK + old.key, MASK + mask.key)
     move_layer(obj, index + 1)
+
+
+def _copy_attribute(obj: bpy.types.Object, source: str, target: str) -> None:
+    if source in obj.data.attributes:
+        attributes.put(own_data(obj), target, "FLOAT", attributes.get(obj.data, source))
 
 
 def move_layer(obj: bpy.types.Object, index: int) -> None:
@@ -141,9 +152,8 @@ def remove_layer(obj: bpy.types.Object) -> None:
     if len(state.layers) == 1:
         return remove_all_layers(obj)
     refresh(obj)
-    modifier = own_modifier(obj, MIX)
-    for identifier in (getattr(layer, field) for field in _INPUTS):
-        modifier.node_group.interface.remove(input_socket(modifier, identifier))
+    remove_masks(obj, layer)
+    remove_inputs(own_modifier(obj, MIX), layer, OF_LAYER)
     if layer.made_with:
         discard_paint(obj, layer.key)
     _discard_attributes(obj, layer)
@@ -153,8 +163,8 @@ def remove_layer(obj: bpy.types.Object) -> None:
 
 
 def _discard_attributes(obj: bpy.types.Object, layer: Any) -> None:
-    for prefix in (SELECTED, REACH):
-        attributes.discard(own_data(obj), prefix + layer.key)
+    for name in (REACH + layer.key, *(MASK + mask.key for mask in layer.masks)):
+        attributes.discard(own_data(obj), name)
 
 
 def remove_all_layers(obj: bpy.types.Object) -> None:
@@ -174,7 +184,8 @@ def bake_layers(obj: bpy.types.Object) -> None:
     if obj.modifiers[0] != modifier or not modifier.show_viewport:
         raise SplatelierError(f"To bake, {modifier.name} must be shown and come first: apply the modifiers above it")
     own_data(obj)
-    bpy.ops.object.modifier_apply(modifier=modifier.name)
+    with bpy.context.temp_override(object=obj, active_object=obj):
+        bpy.ops.object.modifier_apply(modifier=modifier.name)
     remove_all_layers(obj)
     number_points(obj)
     build_display(obj)

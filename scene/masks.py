@@ -1,37 +1,59 @@
-"""Each kind of mask, as a field from 0 to 1 on a splat's points."""
+"""Each kind of mask, and a layer's masks together, as a field from 0 to 1 on a splat's points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..core.support.arrays import Array
 from . import attributes
 from .modifiers import MIX, find_modifier, get_input
 from .nodes import Socket, Tree, geometry_group
 
-SHAPES = ("BOX", "SPHERE", "MESH")
-SELECTED = "mask:"  # the prefix of the attribute that keeps a layer's selected points
+SHAPES, STORED = ("BOX", "SPHERE", "MESH"), ("SELECTION", "BRUSH")  # kinds
+MASK = "mask:"  # the prefix of the attribute that keeps a stored mask
 REACH = "reach:"  # and of the one that keeps a layer to its own part of a joined splat, until it is painted again
 
 
-def mask_frame(obj: bpy.types.Object, layer: Any) -> bpy.types.Object:
+def masks_of(obj: bpy.types.Object) -> list[Any]:
+    return [mask for layer in obj.splatelier.layers for mask in layer.masks]
+
+
+def active_mask(layer: Any) -> Any:
+    return layer.masks[layer.active_mask_index] if layer and layer.active_mask_index < len(layer.masks) else None
+
+
+def fields_of(mask: Any) -> dict[str, Any]:
+    """What a copy takes over, beside its shape, its soft edge and its stored values."""
+    return {name: getattr(mask, name) for name in ("kind", "operation", "invert", "attribute")}
+
+
+def mask_frame(obj: bpy.types.Object, mask: Any) -> bpy.types.Object:
     """The splat on which a mask's shape is placed: its parent, so that a duplicate that is moved keeps its paint."""
-    parent = layer.mask_object and layer.mask_object.parent
-    return parent if parent and any(one.key == layer.key for one in parent.splatelier.layers) else obj
+    parent = mask.shape and mask.shape.parent
+    return parent if parent and any(one.key == mask.key for one in masks_of(parent)) else obj
 
 
 def is_limited(obj: bpy.types.Object, layer: Any) -> bool:
-    return bool(layer.mask != "NONE" or REACH + layer.key in obj.data.attributes)
+    return bool(layer.masks or REACH + layer.key in obj.data.attributes)
 
 
-def mask_field(tree: Tree, layer: Any, frame: Any, shaper: Any, softness: Any) -> Socket:
-    if layer.mask in SHAPES:
-        field = shape_field(tree, layer.mask, shown_size(layer.mask_object), frame, shaper, softness)
-    else:
-        name = SELECTED + layer.key if layer.mask == "SELECTION" else layer.mask_attribute
-        field = tree.node("ShaderNodeClamp", tree.attribute(name, "FLOAT"))
-    return 1 - field if layer.invert_mask else field
+def masks_field(tree: Tree, layer: Any, shaping: Callable[[Any], Iterable[Any]]) -> Any:
+    """In order, starting from nothing if the first one adds, and else from everything.
+
+    `shaping` gives a mask's frame, shape and softness, as sockets or as values.
+    """
+    result: Any = float(layer.masks[0].operation != "ADD")
+    for mask in layer.masks:
+        if mask.kind in SHAPES:
+            field = shape_field(tree, mask.kind, shown_size(mask.shape), *shaping(mask))
+        else:
+            name = MASK + mask.key if mask.kind in STORED else mask.attribute
+            field = tree.node("ShaderNodeClamp", tree.attribute(name, "FLOAT"))
+        field = 1 - field if mask.invert != (mask.operation == "SUBTRACT") else field
+        result = tree.math("MAXIMUM" if mask.operation == "ADD" else "MULTIPLY", result, field)
+    return result
 
 
 def shape_field(tree: Tree, shape: str, size: float, frame: Any, shaper: Any, softness: Any) -> Socket:
@@ -82,14 +104,20 @@ def _mesh_distance(tree: Tree, mesh: Socket, place: Socket, softness: Any) -> So
 
 
 def mask_values(context: bpy.types.Context, obj: bpy.types.Object, layer: Any) -> Array | None:
-    """A layer's mask as it stands now, on the original's points."""
-    if layer is None or layer.mask == "NONE":
+    """A layer's masks as they stand now, on the original's points."""
+    if layer is None or not layer.masks:
         return None
     mix = find_modifier(obj, MIX)
-    softness = get_input(mix, layer.softness_input) if mix else 0.0
-    return field_values(
-        context, obj, lambda tree: mask_field(tree, layer, mask_frame(obj, layer), layer.mask_object, softness)
-    )
+
+    def shaping(mask: Any) -> tuple[Any, ...]:
+        return mask_frame(obj, mask), mask.shape, get_input(mix, mask.softness_input) if mix else 0.0
+
+    return field_values(context, obj, lambda tree: masks_field(tree, layer, shaping))
+
+
+def stored_values(obj: bpy.types.Object, mask: Any) -> Array:
+    name = MASK + mask.key
+    return attributes.get(obj.data, name) if name in obj.data.attributes else np.zeros(len(obj.data.points), np.float32)
 
 
 def field_values(context: bpy.types.Context, obj: bpy.types.Object, field: Callable[[Tree], Socket]) -> Array:

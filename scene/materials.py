@@ -9,15 +9,19 @@ OFFSET = "splat_offset"  # on a quad: how many standard deviations from its cent
 _KIND = "splatelier_material"
 
 
+def new_material(name: str) -> bpy.types.Material:
+    if (material := bpy.data.materials.new(name)).node_tree is None:
+        material.use_nodes = True
+    return material
+
+
 def splat_material(shape: str, lit: bool) -> bpy.types.Material:
     """`shape` is "POINTS", "QUADS" or "NATIVE". All splats share one of each kind."""
     kind = f"{shape} {lit}"
     if found := next((one for one in bpy.data.materials if one.get(_KIND) == kind and not one.library), None):
         return found
-    material = bpy.data.materials.new(f"Splat {shape.title()}{' Lit' * lit}")
+    material = new_material(f"Splat {shape.title()}{' Lit' * lit}")
     material[_KIND] = kind
-    if material.node_tree is None:
-        material.use_nodes = True
     if hasattr(material, "cycles"):
         material.cycles.emission_sampling = "NONE"  # or every splat becomes a lamp to sample
     tree = Tree(material.node_tree)

@@ -8,7 +8,8 @@ import bpy
 from ..core.carrier import FULL_WEIGHT
 from .attributes import ANCHOR, BASE, HARMONIC, ID, ROTATION, SCALE, harmonic_count, has_splats
 from .carriers import COUNT, FIRST, PAINT, PARENT, SHAPE, is_refined
-from .masks import REACH, is_limited, mask_field, shown_size
+from .grading import graded
+from .masks import REACH, fields_of, is_limited, masks_field, shown_size
 from .modifiers import MIX, own_modifier
 from .nodes import Socket, Tree
 
@@ -51,7 +52,9 @@ def build_mix(obj: bpy.types.Object) -> None:
     group, carrier_object = own_modifier(obj, MIX).node_group, obj.splatelier.carrier
     layers = [layer for layer in obj.splatelier.layers if layer.made_with] if carrier_object else []
     # Rebuilding the tree would be a large part of a restyle, so it is done only when its plan has changed.
-    masks = [(one.mask, one.mask_attribute, one.invert_mask, shown_size(one.mask_object)) for one in layers]
+    masks = [
+        [(one.key, one.shape_input, fields_of(one), shown_size(one.shape)) for one in layer.masks] for layer in layers
+    ]
     paints = [(one.key, one.strength_input, _sheen(one), REACH + one.key in obj.data.attributes) for one in layers]
     plan = repr(
         (masks, paints, _refined(obj, layers), carrier_object and carrier_object.session_uid, harmonic_count(obj.data))
@@ -82,9 +85,12 @@ def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
         [is_limited(obj, one) for one in layers],
     )
     for index, layer in enumerate(layers):
-        if layer.mask != "NONE":
-            shape = (inputs[key] for key in (layer.mask_frame_input, layer.mask_object_input, layer.softness_input))
-            weights[index] *= mask_field(tree, layer, *shape)
+        if layer.masks:
+            weights[index] *= masks_field(
+                tree,
+                layer,
+                lambda mask: (inputs[key] for key in (mask.frame_input, mask.shape_input, mask.softness_input)),
+            )
         if REACH + layer.key in obj.data.attributes:
             weights[index] *= tree.attribute(REACH + layer.key, "FLOAT")
         if limited[index]:
@@ -94,8 +100,8 @@ def _fill(tree: Tree, obj: bpy.types.Object, layers: list[Any]) -> None:
         splats = _faded_harmonics(tree, splats, count, known, list(map(_sheen, layers)), limited, weights, strengths)
     stack = _Stack(tree, carrier, [layer.key for layer in layers], weights, limited, _refined(obj, layers))
     splats, row, base = _shaped(stack, splats, known * _stacked(tree, 0.0, weights, [1.0] * len(layers)), has_coat)
-    colour = stack.blend("FLOAT_VECTOR", base, [stack.sample("FLOAT_VECTOR", PAINT + key, row) for key in stack.keys])
-    colour = tree.colour(colour, tree.alpha(base))
+    paints = [graded(tree, inputs, one, stack.sample("FLOAT_VECTOR", PAINT + one.key, row), base) for one in layers]
+    colour = tree.colour(stack.blend("FLOAT_VECTOR", base, paints), tree.alpha(base))
     # Without its ranges, paint that is applied with Blender's own button is not laid on a second time.
     painted = tree.remove(tree.store(splats, BASE, "FLOAT_COLOR", colour, known), "carrier:*")
     return tree.finish(

@@ -194,8 +194,8 @@ class SplatReference:
 
 
 def own_data(obj: bpy.types.Object) -> bpy.types.PointCloud:
-    """The object's points, copied first if a linked duplicate shares them."""
-    if obj.data.users - obj.data.use_fake_user > 1:
+    """The object's points, copied first if a linked duplicate shares them. Edit Mode allows no copy."""
+    if obj.data.users - obj.data.use_fake_user > 1 and obj.mode != "EDIT":
         obj.data = obj.data.copy()
     return obj.data
 

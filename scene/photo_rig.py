@@ -1,6 +1,7 @@
 """Photographing the scene, to train a splat of it. This changes the scene: a background Blender does it to a copy."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..core.harmonics import sphere_points
 from ..core.support.arrays import Array, lengths
 from ..core.support.progress import Progress
 from .cameras import object_camera, render_size
+from .photo_shoot import PhotoShoot
 from .staging import stage
 from .subject import isolate_subject
 
@@ -20,13 +22,20 @@ _ANGLE = math.radians(40)
 _MOST_SAMPLES = 32  # training averages the noise of all the views that see a point
 
 
+def shoot_photos(context: bpy.types.Context, views: int | None, longest_side: int, folder: Path) -> PhotoShoot:
+    selected = [obj.name_full for obj in context.view_layer.objects if obj and obj.select_get()]
+    return PhotoShoot(
+        context, photograph, views=views, selected=selected, longest_side=longest_side, folder=str(folder)
+    )
+
+
 def photograph(
     context: bpy.types.Context,
-    views: int | None,
-    selected: set[str],
-    longest_side: int,
-    folder: Path,
     progress: Progress,
+    views: int | None,
+    selected: list[str],
+    longest_side: int,
+    folder: str,
 ) -> dict[str, Any]:
     """Render `views` pictures around the subject or, for None, one from each of the scene's cameras.
 
@@ -36,14 +45,16 @@ def photograph(
     if views is None:
         objects = _user_cameras(context)
     else:
-        objects, size = _rig_cameras(scene, isolate_subject(context, selected), views), (min(size),) * 2
-    _set_output(scene, [max(8, round(side * min(1, longest_side / max(size)))) for side in size])
+        objects, size = _rig_cameras(scene, isolate_subject(context, set(selected)), views), (min(size),) * 2
+    set_output(scene, [max(8, round(side * min(1, longest_side / max(size)))) for side in size])
     _limit_samples(scene, context.view_layer)
+    spare_denoiser(scene)
+    scene.timeline_markers.clear()  # or they choose the camera
     cameras: dict[str, Camera] = {}
     for index, obj in enumerate(objects):
         progress(index / len(objects), f"Rendering view {index + 1} of {len(objects)}")
         name = f"images/{index:04}.png"
-        _render(context, obj, folder / name)
+        render_picture(context, obj, Path(folder, name))
         cameras[name] = object_camera(context, obj)
     return {"cameras": cameras, "triangles": stage(context, for_render=True)[1]}
 
@@ -68,7 +79,7 @@ def _rig_cameras(scene: bpy.types.Scene, corners: Array, count: int) -> list[bpy
     return cameras
 
 
-def _set_output(scene: bpy.types.Scene, size: list[int]) -> None:
+def set_output(scene: bpy.types.Scene, size: Sequence[int]) -> None:
     """Plain, sharp RGBA pictures."""
     render, file = scene.render, scene.render.image_settings
     render.resolution_x, render.resolution_y, render.resolution_percentage = *size, 100
@@ -78,21 +89,24 @@ def _set_output(scene: bpy.types.Scene, size: list[int]) -> None:
     if hasattr(file, "media_type"):
         file.media_type = "IMAGE"
     file.file_format, file.color_mode, file.color_depth = "PNG", "RGBA", "8"
-    scene.timeline_markers.clear()  # or they choose the camera
 
 
 def _limit_samples(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> None:
     scene.eevee.taa_render_samples = min(scene.eevee.taa_render_samples, _MOST_SAMPLES)
     layer.samples = min(layer.samples, _MOST_SAMPLES)
     if scene.render.engine == "CYCLES":
+        scene.cycles.samples = min(scene.cycles.samples, _MOST_SAMPLES)
+
+
+def spare_denoiser(scene: bpy.types.Scene) -> None:
+    if scene.render.engine == "CYCLES":
         import _cycles
 
-        scene.cycles.samples = min(scene.cycles.samples, _MOST_SAMPLES)
         if scene.cycles.denoiser != "OPTIX" and not _cycles.with_openimagedenoise:  # as in Debian: it would fail
             scene.cycles.use_denoising = False
 
 
-def _render(context: bpy.types.Context, camera: bpy.types.Object, path: Path) -> None:
+def render_picture(context: bpy.types.Context, camera: bpy.types.Object, path: Path) -> None:
     scene = context.scene
     scene.camera, scene.render.filepath, camera.data.dof.use_dof = camera, str(path), False
     for layer in scene.view_layers:

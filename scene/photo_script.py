@@ -1,6 +1,5 @@
 """What the Blender does that photo_shoot.py starts."""
 
-import json
 import os
 import shutil
 import threading
@@ -10,11 +9,14 @@ from typing import Any, BinaryIO, NoReturn
 import bpy
 
 from ..core.errors import message_of
-from ..core.jobs.engine.messages import encode
+from ..core.jobs.engine.messages import decode, encode
 from ..core.jobs.processes import private_input
+from .backdrops import render_backdrops
 from .photo_rig import photograph
 from .photo_shoot import MARK, ORDER
 from .scene_copy import open_copy
+
+_WORKS: dict[str, Any] = {work.__name__: work for work in (photograph, render_backdrops)}
 
 
 def _end(work: Path) -> NoReturn:
@@ -30,7 +32,7 @@ def _end_with(parent: BinaryIO, work: Path) -> NoReturn:
 def main(folder: str) -> None:
     """The folder holds the scene's copy."""
     work = Path(folder)
-    order = json.loads((work / ORDER).read_text())
+    order = decode((work / ORDER).read_bytes(), work)
     watch = threading.Thread(target=_end_with, args=[private_input(), work], daemon=True)
     watch.start()
 
@@ -42,8 +44,7 @@ def main(folder: str) -> None:
 
     try:
         with bpy.context.temp_override(**open_copy(work, order["copy"])):
-            shoot = order["views"], set(order["selected"]), order["longest_side"], Path(order["folder"])
-            result = photograph(bpy.context, *shoot, lambda *now: send(progress=now))
+            result = _WORKS[order["work"]](bpy.context, lambda *now: send(progress=now), **order["arguments"])
         send(progress=(1, "Rendered"), result=result)
     except Exception as error:
         send(error=message_of(error))

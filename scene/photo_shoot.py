@@ -1,7 +1,6 @@
 """A background Blender that photographs a copy of the scene, so that the window stays free and the scene untouched."""
 
 import contextlib
-import json
 import os
 import queue
 import shutil
@@ -9,13 +8,14 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable, Generator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import bpy
 
 from ..core.errors import SplatelierError
-from ..core.jobs.engine.messages import decode
+from ..core.jobs.engine.messages import decode, encode
 from ..core.jobs.processes import IMPORT_PATH, MAIN, child_options
 from .scene_copy import save_copy
 
@@ -23,22 +23,17 @@ ORDER, MARK = "order.json", b"splatelier:"  # the mark tells our messages from B
 
 
 class PhotoShoot:
-    """It is polled like an engine's Ticket, and `result` is that of photo_rig.photograph. Cancel it to clear up."""
+    """It is polled like an engine's Ticket, and `result` is that of `work`. Cancel it to clear up."""
 
-    def __init__(self, context: bpy.types.Context, views: int | None, longest_side: int, folder: Path) -> None:
+    def __init__(self, context: bpy.types.Context, work: Callable[..., Any], **arguments: Any) -> None:
+        """`work` is one of photo_script.py's, which gives it its context and its progress."""
         self.fraction, self.message = 0.0, "Starting to render"
         self.result: Any = None
         self._inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._work = Path(tempfile.mkdtemp(prefix="splatelier-"))
         try:
-            order = {
-                "copy": save_copy(context, self._work),
-                "selected": [obj.name_full for obj in context.view_layer.objects if obj and obj.select_get()],
-                "views": views,
-                "longest_side": longest_side,
-                "folder": str(folder),
-            }
-            (self._work / ORDER).write_text(json.dumps(order))
+            order = {"copy": save_copy(context, self._work), "work": work.__name__, "arguments": arguments}
+            (self._work / ORDER).write_bytes(encode(order, self._work))
             self.process = _start(self._work, context.scene.render.engine)
         except BaseException as error:
             shutil.rmtree(self._work, ignore_errors=True)
@@ -55,6 +50,13 @@ class PhotoShoot:
                     raise SplatelierError(message["error"])
                 (self.fraction, self.message), self.result = message["progress"], message.get("result")
         return self.result is not None
+
+    def __iter__(self) -> Generator[Self, Any, Any]:
+        """In an operator's job, `yield from shoot` waits for the result, and clears up."""
+        try:
+            return (yield self)
+        finally:
+            self.cancel()
 
     def cancel(self) -> None:
         self.process.kill()

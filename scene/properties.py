@@ -16,31 +16,45 @@ from bpy.props import (
 )
 
 from ..core.analysis.settings import AnalysisSettings
+from ..core.mask_brush import BrushSettings
+from ..core.meshes.settings import MeshSettings, SamplingSettings
 from ..core.render.settings import RenderSettings
 from ..core.stylize.settings import AUTOMATIC, RefineSettings, StylizeSettings
 from ..core.train.settings import SourceSettings, TrainSettings
 from . import reactions
+from .inputs import OF_LAYER, OF_MASK
 from .library import get_thumbnail, set_thumbnail, thumbnail_items
 from .settings import properties_of
 from .views import seen_from_property
 
 MASKS = [
-    ("NONE", "Everywhere", "No mask"),
-    ("SELECTION", "Selected Points", "The points that were selected in Edit Mode"),
-    ("BOX", "Box", "Inside a box"),
-    ("SPHERE", "Sphere", "Inside a sphere"),
-    ("MESH", "Mesh", "Inside a closed mesh"),
-    ("ATTRIBUTE", "Attribute", "By any attribute of the points, from 0 to 1"),
+    ("SELECTION", "Selected Points", "The points that were selected in Edit Mode", "RESTRICT_SELECT_OFF", 1),
+    ("BOX", "Box", "Inside a box", "CUBE", 2),
+    ("SPHERE", "Sphere", "Inside a sphere", "SPHERE", 3),
+    ("MESH", "Mesh", "Inside a closed mesh", "MESH_MONKEY", 4),
+    ("ATTRIBUTE", "Attribute", "By any attribute of the points, from 0 to 1", "SPREADSHEET", 5),
+    ("BRUSH", "Brush", "Where you brush it on, in the viewport", "BRUSH_DATA", 6),
+]
+OPERATIONS = [
+    ("ADD", "Add", "Paint here too", "SELECT_EXTEND", 0),
+    ("SUBTRACT", "Subtract", "Do not paint here", "SELECT_SUBTRACT", 1),
+    ("INTERSECT", "Intersect", "Paint only here, of what the masks above allow", "SELECT_INTERSECT", 2),
 ]
 
 
-def _automatic(name: str) -> Any:
+def _automatic(name: str, description: str) -> Any:
     """A tick box for a count that may be AUTOMATIC."""
 
     def tick(group: Any, automatic: bool) -> None:
         setattr(group, name, AUTOMATIC if automatic else len(group.id_data.data.attributes["position"].data))
 
-    return BoolProperty(name="Automatic", get=lambda group: getattr(group, name) == AUTOMATIC, set=tick, options=set())
+    return BoolProperty(
+        name="Automatic",
+        description=description,
+        get=lambda group: getattr(group, name) == AUTOMATIC,
+        set=tick,
+        options=set(),
+    )
 
 
 def _weight(**update: Callable[..., None]) -> Any:
@@ -54,8 +68,12 @@ def _is_another_object(group: Any, obj: bpy.types.Object) -> bool:
 class SplatelierStylize(bpy.types.PropertyGroup):
     __annotations__ = {
         **properties_of(StylizeSettings, update=reactions.setting_changed, without=StylizeSettings.OF_LATER_STEPS),
-        "automatic_budget": _automatic("budget"),
-        "automatic_samples": _automatic("samples"),
+        "automatic_budget": _automatic(
+            "budget", "Add as many small splats as crisp strokes need. Off, you set the most"
+        ),
+        "automatic_samples": _automatic(
+            "samples", "Work the paint out as finely as this splat needs. Off, you set how finely"
+        ),
     }
 
 
@@ -75,6 +93,18 @@ class SplatelierTrain(bpy.types.PropertyGroup):
     __annotations__ = {**properties_of(TrainSettings), **properties_of(SourceSettings)}
 
 
+class SplatelierMesh(bpy.types.PropertyGroup):
+    __annotations__ = {
+        **properties_of(MeshSettings),
+        "lit": properties_of(MeshSettings, update=reactions.relight)["lit"],
+        **properties_of(SamplingSettings),
+    }
+
+
+class SplatelierBrush(bpy.types.PropertyGroup):
+    __annotations__ = properties_of(BrushSettings)
+
+
 class SplatelierStyle(bpy.types.PropertyGroup):
     """A picture of a layer or of the library. Storing one is no change of the user's, so it has no callback."""
 
@@ -90,24 +120,48 @@ class SplatelierBlend(bpy.types.PropertyGroup):
     }
 
 
+class SplatelierMask(bpy.types.PropertyGroup):
+    __annotations__ = {
+        "key": StringProperty(),  # names its attribute
+        "kind": EnumProperty(name="Kind", items=MASKS, options=set(), update=reactions.rebuild_mix),
+        "operation": EnumProperty(name="Combine", items=OPERATIONS, options=set(), update=reactions.rebuild_mix),
+        "shape": PointerProperty(
+            type=bpy.types.Object, name="Object", poll=_is_another_object, update=reactions.rebuild_mix
+        ),
+        "attribute": StringProperty(name="Attribute", update=reactions.rebuild_mix),
+        "invert": BoolProperty(
+            name="Invert", description="Take the outside", options=set(), update=reactions.rebuild_mix
+        ),
+        **{field: StringProperty() for field in OF_MASK},
+    }
+
+
 class SplatelierLayer(bpy.types.PropertyGroup):
     __annotations__ = {
         "key": StringProperty(),  # names the layer's attributes
         "made_with": StringProperty(),  # its settings as JSON; empty until it is painted
         "styles": CollectionProperty(type=SplatelierStyle),
-        "mask": EnumProperty(name="Mask", items=MASKS, options=set(), update=reactions.rebuild_mix),
-        "mask_object": PointerProperty(
-            type=bpy.types.Object, name="Object", poll=_is_another_object, update=reactions.rebuild_mix
-        ),
-        "mask_attribute": StringProperty(name="Attribute", update=reactions.rebuild_mix),
-        "invert_mask": BoolProperty(
-            name="Invert", description="Paint the outside", options=set(), update=reactions.rebuild_mix
-        ),
-        # Identifiers of the Mix modifier's inputs, where these values live so that they animate without the add-on.
-        **{
-            f"{name}_input": StringProperty()
-            for name in ("visible", "strength", "mask_object", "mask_frame", "softness")
-        },
+        "masks": CollectionProperty(type=SplatelierMask),
+        "active_mask_index": IntProperty(name="Active Mask", min=0, options=set(), update=reactions.redraw_viewports),
+        **{field: StringProperty() for field in OF_LAYER},
+    }
+
+
+class SplatelierCoveredSlot(bpy.types.PropertyGroup):
+    """What a material slot was before paint covered it."""
+
+    __annotations__ = {"link": StringProperty(), "material": PointerProperty(type=bpy.types.Material)}
+
+
+class SplatelierMeshPaint(bpy.types.PropertyGroup):
+    __annotations__ = {
+        "made_with": StringProperty(),  # as a layer's
+        "styles": CollectionProperty(type=SplatelierStyle),
+        "material": PointerProperty(type=bpy.types.Material),
+        "image": PointerProperty(type=bpy.types.Image),
+        "uv_map": StringProperty(),
+        "has_alpha": BoolProperty(),
+        "covered": CollectionProperty(type=SplatelierCoveredSlot),
     }
 
 
@@ -124,6 +178,8 @@ class SplatelierObject(bpy.types.PropertyGroup):
         "crop_object": PointerProperty(type=bpy.types.Object, name="Crop Shape", poll=_is_another_object),
         "settings": PointerProperty(type=SplatelierStylize),
         "refine": PointerProperty(type=SplatelierRefine),
+        "mesh": PointerProperty(type=SplatelierMesh),
+        "mesh_paint": PointerProperty(type=SplatelierMeshPaint),
         "analysis": PointerProperty(type=SplatelierAnalysis),
         "inspection": StringProperty(),  # JSON: the last one's summary
         "shown_map": StringProperty(default="none"),
@@ -135,6 +191,13 @@ class SplatelierObject(bpy.types.PropertyGroup):
             max=100,
             precision=0,
             subtype="PERCENTAGE",
+            options=set(),
+        ),
+        "max_splats": IntProperty(
+            name="Max Splats",
+            description="The most that the simplified copy has",
+            default=150_000,
+            min=1,
             options=set(),
         ),
         "layers": CollectionProperty(type=SplatelierLayer),
@@ -159,6 +222,13 @@ class SplatelierScene(bpy.types.PropertyGroup):
             name="Live", description="Restyle whenever a setting changes", options=set(), update=reactions.live_toggled
         ),
         "live_step": IntProperty(options={"HIDDEN"}),  # see live_undo.py
+        "brush": PointerProperty(type=SplatelierBrush),
+        "show_mask": BoolProperty(
+            name="Show Mask",
+            description="Dot the points of the active mask in the viewport",
+            options=set(),
+            update=reactions.redraw_viewports,
+        ),
         "render": PointerProperty(type=SplatelierRender),
         "train": PointerProperty(type=SplatelierTrain),
     }
@@ -170,9 +240,14 @@ CLASSES = (
     SplatelierRender,
     SplatelierAnalysis,
     SplatelierTrain,
+    SplatelierMesh,
+    SplatelierBrush,
     SplatelierStyle,
     SplatelierBlend,
+    SplatelierMask,
     SplatelierLayer,
+    SplatelierCoveredSlot,
+    SplatelierMeshPaint,
     SplatelierObject,
     SplatelierScene,
 )

@@ -7,8 +7,10 @@ from bpy.app.handlers import persistent
 
 from . import live, live_undo
 from .choice import active_object, follow_active_object, is_quiet, resume_following, show_pictures, show_settings
+from .focus import remember_active
 from .layers import active_layer, refresh
 from .library import add_to_library
+from .mesh_paint import build_material, has_paint
 
 
 def setting_changed(settings: Any, context: bpy.types.Context) -> None:
@@ -55,8 +57,19 @@ def show_layer_settings(state: Any, context: bpy.types.Context) -> None:
             show_pictures(context)
 
 
-def rebuild_mix(layer: Any, context: bpy.types.Context) -> None:
-    refresh(layer.id_data)
+def rebuild_mix(mask: Any, context: bpy.types.Context) -> None:
+    refresh(mask.id_data)
+
+
+def relight(settings: Any, context: bpy.types.Context) -> None:
+    if not is_quiet() and has_paint(settings.id_data):
+        build_material(settings.id_data, settings.lit)
+
+
+def redraw_viewports(_: Any, context: bpy.types.Context) -> None:
+    for area in context.screen.areas if context.screen else ():
+        if area.type == "VIEW_3D":
+            area.tag_redraw()
 
 
 @persistent
@@ -64,6 +77,7 @@ def _follow(*_: object) -> None:
     """An object that is active only by `temp_override` may be a passing helper of ours."""
     if active_object(bpy.context) == bpy.context.view_layer.objects.active:
         follow_active_object(bpy.context)
+        remember_active(bpy.context)
 
 
 @persistent

@@ -9,20 +9,28 @@ from ..core.support.arrays import Array
 from .anchors import revision
 from .attributes import ANCHOR
 from .file_info import file_info
-from .layers import COPIED_FIELDS, COPIED_INPUTS, styles_of
+from .inputs import OF_LAYER, OF_MASK, values_of
+from .layers import styles_of
 from .mask_shapes import Placement, placement_of
-from .masks import REACH
-from .modifiers import MIX, find_modifier, get_input
+from .masks import REACH, fields_of
+from .modifiers import MIX, find_modifier
+
+
+class MaskSnapshot(NamedTuple):
+    key: str
+    fields: dict[str, Any]
+    inputs: dict[str, Any]
+    shape: int | None
+    placement: Placement | None
 
 
 class LayerSnapshot(NamedTuple):
     key: str
     name: str
-    fields: dict[str, Any]
+    made_with: str
     inputs: dict[str, Any]
     styles: list[tuple[int, float]]
-    shape: int | None
-    placement: Placement | None
+    masks: list[MaskSnapshot]
     has_reach: bool
 
 
@@ -63,13 +71,17 @@ def _of_layer(obj: bpy.types.Object, layer: Any, mix: bpy.types.NodesModifier) -
     return LayerSnapshot(
         layer.key,
         layer.name,
-        {name: getattr(layer, name) for name in COPIED_FIELDS},
-        {name: get_input(mix, getattr(layer, name)) for name in COPIED_INPUTS},
+        layer.made_with,
+        values_of(mix, layer, OF_LAYER),
         [(image.session_uid, weight) for image, weight in styles_of(layer.styles)],
-        layer.mask_object and layer.mask_object.session_uid,
-        layer.mask_object and placement_of(obj, layer),
+        [_of_mask(obj, mask, mix) for mask in layer.masks],
         REACH + layer.key in obj.data.attributes,
     )
+
+
+def _of_mask(obj: bpy.types.Object, mask: Any, mix: bpy.types.NodesModifier) -> MaskSnapshot:
+    shape = (mask.shape.session_uid, placement_of(obj, mask)) if mask.shape else (None, None)
+    return MaskSnapshot(mask.key, fields_of(mask), values_of(mix, mask, OF_MASK), *shape)
 
 
 def last_of(obj: bpy.types.Object) -> Snapshot | None:

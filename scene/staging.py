@@ -27,8 +27,13 @@ def stage(context: bpy.types.Context, for_render: bool) -> tuple[list[tuple[bpy.
         if is_splat(obj.original):  # listed twice if Display makes a mesh of it
             places[obj.original.name_full, matrix.tobytes()] = obj.original, matrix
         elif obj.type == "MESH" and is_solid:
-            triangles.append(_triangles(obj.data, matrix.astype(np.float32)))
+            triangles.append(triangles_of(obj.data, matrix.astype(np.float32)))
     return list(places.values()), np.concatenate(triangles)
+
+
+def names_in_viewport(context: bpy.types.Context) -> list[str]:
+    shown = (obj for obj in context.view_layer.objects if obj and obj.visible_get())
+    return [obj.name_full for obj in shown if obj.display_type not in _OUTLINES]
 
 
 @contextmanager
@@ -64,7 +69,7 @@ def _rendered_objects(collection: bpy.types.Collection) -> Iterator[bpy.types.Ob
             yield from _rendered_objects(child)
 
 
-def _triangles(mesh: bpy.types.Mesh, matrix: Array) -> Array:
+def triangles_of(mesh: bpy.types.Mesh, matrix: Array) -> Array:
     corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
     if len(corners) == 0:
         return np.empty((0, 3, 3), np.float32)
@@ -75,5 +80,6 @@ def _triangles(mesh: bpy.types.Mesh, matrix: Array) -> Array:
 def may_change_with_time(obj: bpy.types.Object) -> bool:
     """Whether its points, as against its place, can differ from frame to frame."""
     ours = (find_modifier(obj, MIX), find_modifier(obj, DISPLAY))
-    masked = any(layer.mask_object for layer in obj.splatelier.layers)
+    inputs = ours[0].node_group.interface.items_tree if ours[0] else ()
+    masked = any(getattr(one, "socket_type", "") == "NodeSocketObject" for one in inputs)
     return masked or bool(obj.animation_data) or any(modifier not in ours for modifier in obj.modifiers)

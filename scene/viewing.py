@@ -10,7 +10,12 @@ _TRANSPARENT_BOUNCES = 512
 def show_in_colour(context: bpy.types.Context) -> None:
     """Before native splats, only materials can show a splat's colours, and Cycles must see through many quads."""
     see_through_splats(context.scene)
-    for space in () if NATIVE else _viewports(context):
+    if not NATIVE:
+        show_materials(context)
+
+
+def show_materials(context: bpy.types.Context) -> None:
+    for space in _viewports(context):
         if space.shading.type == "SOLID" and context.scene.render.engine != "BLENDER_WORKBENCH":  # which has no other
             space.shading.type = "MATERIAL"
 

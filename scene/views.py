@@ -42,6 +42,12 @@ def scene_views(context: bpy.types.Context, obj: bpy.types.Object, source: str) 
     return None
 
 
+def views_in_world(context: bpy.types.Context, obj: bpy.types.Object, source: str) -> list[Camera] | None:
+    """For the object as it stands now."""
+    views, back = scene_views(context, obj, source), np.linalg.pinv(to_world(obj))
+    return views and [replace(view, view=view.view @ back) for view in views]
+
+
 def _animation(context: bpy.types.Context, obj: bpy.types.Object) -> list[Camera]:
     """The splat may move too, and markers may switch cameras."""
     scene, views = context.scene, []

@@ -77,7 +77,7 @@ def _write_exr(frame: Frame, path: Path) -> None:
 
     assert frame.depth is not None and frame.normals is not None
     light = to_linear(frame.straight()[..., :3]) * frame.alpha[..., None]
-    planes = [*light.transpose(2, 0, 1), frame.alpha, np.where(frame.alpha > 0, frame.depth, _NO_DEPTH)]
+    planes = [*light.transpose(2, 0, 1), frame.alpha, np.where(frame.depth != 0, frame.depth, _NO_DEPTH)]
     names = ("R", "G", "B", "A", "Depth.Z", "Normal.X", "Normal.Y", "Normal.Z")
     channels = dict(zip(names, map(floats, [*planes, *frame.normals.transpose(2, 0, 1)]), strict=True))
     try:

@@ -12,7 +12,6 @@ from ..support.files import check_output
 from ..support.progress import Progress, silent
 from .frame import Frame
 from .framing import Framing
-from .occluders import mesh_depth
 from .outputs import (
     check_video_size,
     files_of_sequence,
@@ -29,9 +28,8 @@ from .settings import RenderSettings
 
 
 def render_shot(
-    scene: Sequence[Instance], camera: Camera, settings: RenderSettings, geometry: bool, triangles: Array | None = None
+    scene: Sequence[Instance], camera: Camera, settings: RenderSettings, geometry: bool, limit: Array | None = None
 ) -> Frame:
-    limit = None if triangles is None or len(triangles) == 0 else mesh_depth(triangles, camera)
     return render(scene, camera, geometry=geometry, limit=limit, device=settings.device, renderer=settings.renderer)
 
 

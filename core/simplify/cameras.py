@@ -12,21 +12,22 @@ from ..rotations import normalised, to_matrices
 from ..splats import Splats
 from ..support.arrays import lengths
 from ..support.progress import Progress
-from ..views.automatic import room_views
+from ..views.automatic import views_throughout
 from ..views.survey import with_short_side
 
 _AROUND, _FOV = 64, 45  # about 25 degrees apart
 _DISTANCES = (0.55, 1.1)  # of that from which the whole subject shows
-_ANY_WAY, _ASIDE = 0.5, 0.06  # how far a view is turned: the deviation of a quaternion's vector part
+_INSIDE = 384
+_ASIDE = 0.06  # how far a named view is turned: the deviation of a quaternion's vector part
 
 
 def cameras_for(splats: Splats, named: list[Camera], side: int, progress: Progress) -> list[Camera]:
     """From every side, or every way in a room; and as many again near the `named`. In a random order."""
     random = np.random.default_rng(0)
     cameras = _around(splats, random)
-    if inside := room_views(splats, Placement.of(splats).frame, progress):
-        cameras = cameras[::4] + [_turned(one, turn, random) for one in inside for turn in (_ASIDE, _ANY_WAY)]
-    cameras += [_turned(named[k % len(named)], _ASIDE, random) for k in range(len(cameras) if named else 0)]
+    if inside := views_throughout(splats, Placement.of(splats).frame, _INSIDE, progress):
+        cameras = cameras[::4] + inside
+    cameras += [_turned(named[k % len(named)], random) for k in range(len(cameras) if named else 0)]
     return [with_short_side(cameras[index], side) for index in random.permutation(len(cameras))]
 
 
@@ -42,7 +43,7 @@ def _around(splats: Splats, random: np.random.Generator) -> list[Camera]:
     return cameras
 
 
-def _turned(camera: Camera, deviation: float, random: np.random.Generator) -> Camera:
+def _turned(camera: Camera, random: np.random.Generator) -> Camera:
     turn = np.eye(4)
-    turn[:3, :3] = to_matrices(normalised(np.array([[1, *random.normal(0, deviation, 3)]])))[0]
+    turn[:3, :3] = to_matrices(normalised(np.array([[1, *random.normal(0, _ASIDE, 3)]])))[0]
     return replace(camera, view=turn @ camera.view)

@@ -58,9 +58,9 @@ def _check(splats: Splats, count: int) -> None:
     if not splats.finite_rows().all():
         raise SplatelierError("Some of the splat's values are NaN or infinite")
     needed = max(_BYTES_BEFORE * len(splats), _BYTES_AFTER * count) + 2 * splats.harmonics.nbytes
-    if needed > available_memory():
+    if needed > (free := available_memory()):
         raise SplatelierError(
-            f"Simplifying {len(splats):,} splats needs {needed / 1e9:.1f} GB, and {available_memory() / 1e9:.1f} are free"
+            f"Simplifying {len(splats):,} splats needs {needed / 1e9:.1f} GB, and {free / 1e9:.1f} are free"
         )
 
 

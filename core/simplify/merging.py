@@ -1,7 +1,7 @@
 """Merging pairs of neighbours, those that show the least change first, until few enough are left.
 
 A merged Gaussian has the pair's mean and covariance, by their weights w: how many pixels each draws. With m = opacity
-times area, its own m is (w_a + w_b)^2 / (w_a^2 / m_a + w_b^2 / m_b): the sum if both show alike, and m_a if b is hidden.
+times area, its own m is (w_a + w_b)^2 / (w_a^2 / m_a + w_b^2 / m_b): the sum if both show alike, m_a if b is hidden.
 """
 
 import math
@@ -31,7 +31,10 @@ def merged(splats: Splats, weights: Array, count: int, progress: Progress) -> Sp
     weights, scales = weights + (_UNSEEN * weights.mean() or 1), np.abs(splats.scales).astype(float) + 1e-20
     axes = to_matrices(splats.quats) * scales[:, None]
     covariances, masses = (axes @ axes.transpose(0, 2, 1)).reshape(-1, 9), splats.opacities * _areas(scales)
-    table, groups = np.column_stack([splats.means, splats.colours, covariances, masses, weights]), np.arange(len(splats))
+    table, groups = (
+        np.column_stack([splats.means, splats.colours, covariances, masses, weights]),
+        np.arange(len(splats)),
+    )
     while len(table) > count:
         progress(math.log(len(splats) / len(table), len(splats) / count), "Merging splats")
         table, targets = _after_a_round(table, len(table) - count)

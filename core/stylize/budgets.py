@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 MAX_AUTOMATIC_DISCS = 1_500_000  # with as many nodes, 1.7 GB by the figures in memory.py
+MESH_SAMPLES = 120_000  # the splats that stand for a mesh; their coat is then as fine as any
 _CRISP = 700_000  # on an object that fills a screen, cells of under two pixels
 
 

@@ -229,7 +229,9 @@ def stylize(
     )
     values = None if mask is None else _checked_mask(mask, len(splats))
     recipe = Recipe(pictures, given.tolist(), settings or StylizeSettings(), values, to_world=_checked_matrix(to_world))
-    progress, last = (part(progress, 0, 0.7), part(progress, 0.7, 1)) if recipe.settings.max_splats else (progress, silent)
+    progress, last = (
+        (part(progress, 0, 0.7), part(progress, 0.7, 1)) if recipe.settings.max_splats else (progress, silent)
+    )
     if values is not None and len(values) and not values.any():
         return within_limit(splats, recipe.settings, last, views)
     if recipe.settings.effort != StylizeSettings.effort and not recipe.settings.refine:

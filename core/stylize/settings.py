@@ -59,14 +59,16 @@ class StylizeSettings(Settings):
     filter_percentile: float = setting(
         99.8,
         "Filter Percentile",
-        "The share of splats that shape the surface. The rest are floaters: they are painted, but do not count",
+        "The share of splats that strokes follow; the rest count as stray floaters. "
+        "Lower it if haze around a scan smears the paint",
         limits=(1, 100),
         subtype="PERCENTAGE",
     )
     samples: int = setting(
         AUTOMATIC,
         "Samples",
-        "How many points are painted beyond one for each splat; more give finer strokes. -1 is automatic",
+        "How finely the paint is worked out, in points beyond one for each splat. "
+        "More give finer strokes, and take longer. -1 is automatic",
         limits=(AUTOMATIC, 20_000_000),
     )
     preset: str = setting(
@@ -78,7 +80,7 @@ class StylizeSettings(Settings):
     device: str = setting(
         "auto",
         "Device",
-        "Where Refine and the style network run",
+        "Whether the graphics card or the processor works on Refine and on a style network. It changes only the speed",
         choices={
             "auto": "An NVIDIA or Apple GPU if there is one, else the CPU",
             "cpu": "The CPU",

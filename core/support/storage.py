@@ -76,6 +76,8 @@ def size_on_disk(path: Path) -> int:
 
 
 def describe_size(size: float) -> str:
+    if 0 < size < 1e5:
+        return f"{size / 1e3:.1f} kB"
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 

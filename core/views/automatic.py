@@ -18,7 +18,7 @@ from ..render.framing import centre_of, subject_points
 from ..splats import Splats
 from ..support.arrays import Array, lengths
 from ..support.progress import Progress
-from .named import MAX_VIEWS
+from .named import MAX_VIEWS, farthest_points
 from .survey import SURVEY_SIDE, glance
 
 # All of these are heuristic.
@@ -45,10 +45,19 @@ def find_views(splats: Splats, frame: Array, progress: Progress) -> list[Camera]
     return [view for view, is_due in zip(views, np.diff(np.floor(shares.cumsum()), prepend=-1), strict=True) if is_due]
 
 
-def room_views(splats: Splats, frame: Array, progress: Progress) -> list[Camera]:
-    """From all over a room or a street. An object has none."""
-    views, is_room = _candidates(splats, frame, partial(progress, 0.5, "Choosing views"))
-    return views if is_room else []
+def views_throughout(splats: Splats, frame: Array, count: int, progress: Progress) -> list[Camera]:
+    """Every way, from evenly spread places that have a floor or a ceiling, in small rooms too. An object has none."""
+    if not _candidates(splats, frame, partial(progress, 0.5, "Choosing views"))[1]:
+        return []
+    points, random = subject_points(splats), np.random.default_rng(0)
+    low, high = _bounds(levelled := points @ (frame := _room_frame(points, frame)).T)
+    spots, height = random.choice(levelled, 20 * count), high[2] - low[2]
+    spots[:, 2] = low[2] + height * random.uniform(0.25, 0.65, len(spots))
+    gaps = lengths(levelled[Neighbours(levelled).nearest(spots)[:, 0]] - spots)
+    spots = spots[gaps >= min(0.7 * _CLEARANCE * height, np.median(gaps))] @ frame
+    eyes = spots[farthest_points(spots, count)]
+    aheads = [_direction(index * _GOLDEN_ANGLE, random.uniform(-0.55, 0.45)) @ frame for index in range(len(eyes))]
+    return [_view(eye, eye + height * ahead, frame[2], 80) for eye, ahead in zip(eyes, aheads, strict=True)]
 
 
 def _candidates(splats: Splats, frame: Array, checkpoint: Callable[[], None]) -> tuple[list[Camera], bool]:

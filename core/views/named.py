@@ -90,14 +90,19 @@ def _in_perspective(camera: Camera, points: Array) -> Camera:
 
 
 def _spread(views: list[Camera]) -> list[int]:
-    """Farthest point sampling on place, direction and zoom, which also drops repeats."""
+    """By place, direction and zoom."""
     eyes = np.array([view.eye for view in views])
     eyes = (eyes - eyes.mean(axis=0)) / (float(np.ptp(eyes, axis=0).max()) or 1)
     poses = np.column_stack(
         [eyes, unit(np.array([one.view[2, :3] for one in views])), np.log([one.fx / one.width for one in views])]
     )
-    chosen, gaps = [0], lengths(poses - poses[0])
-    while len(chosen) < MAX_VIEWS and gaps.max() > 1e-6:
+    return sorted(farthest_points(poses, MAX_VIEWS))
+
+
+def farthest_points(points: Array, count: int) -> list[int]:
+    """Up to `count`, each as far as can be from those before it; never a repeat."""
+    chosen, gaps = [0], lengths(points - points[0])
+    while len(chosen) < count and gaps.max() > 1e-6:
         chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, lengths(poses - poses[chosen[-1]]))
-    return sorted(chosen)
+        gaps = np.minimum(gaps, lengths(points - points[chosen[-1]]))
+    return chosen

@@ -35,6 +35,7 @@ def start_job(window, name, folder, monkeypatch):
         "remove_floaters": {"action": "SHOW"},
         "inspect": {"directory": str(folder / "report")},
         "convert_renderer": {"steps": 1, "longest_side": 16},
+        "simplify": {"max_splats": 100},
         "render_to_file": {"filepath": str(folder / "turn.png"), "motion": "TURNTABLE", "frames": 2},
         "train": {"capture": str(folder / "capture"), "init": "random", "cap": 200, "add_cameras": False},
     }

@@ -67,8 +67,8 @@ class Layout(Fields):
             assert issubclass(getattr(bpy.types, given["menu"]), bpy.types.Menu)
         if name == "template_list":
             self._draw_items(**given)
-        if name == "enum_item_name":
-            return bpy.types.UILayout.enum_item_name(*values)
+        if name.startswith("enum_item_"):
+            return getattr(bpy.types.UILayout, name)(*values)
         outputs = [Layout(self._calls) if one.type == "POINTER" else 1 for one in function.parameters if one.is_output]
         return outputs[0] if len(outputs) == 1 else outputs or None
 

@@ -42,7 +42,7 @@ def blenders_join(active, *others):
 
 def mask(obj, x=1):
     ops.set_mask(kind="BOX")
-    active_layer(obj).mask_object.location.x, active_layer(obj).mask_object.rotation_euler.z = x, 0.5
+    active_layer(obj).masks[0].shape.location.x, active_layer(obj).masks[0].shape.rotation_euler.z = x, 0.5
 
 
 @pytest.fixture

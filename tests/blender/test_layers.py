@@ -29,7 +29,8 @@ def blue(tmp_path):
 
 
 def put(obj, what, value, layer=None):
-    set_input(find_modifier(obj, MIX), getattr(layer or active_layer(obj), f"{what}_input"), value)
+    owner = active_layer(obj).masks[0] if what == "softness" else layer or active_layer(obj)
+    set_input(find_modifier(obj, MIX), getattr(owner, f"{what}_input"), value)
 
 
 def blueness(splats):
@@ -58,7 +59,7 @@ def test_the_librarys_mask_is_the_modifiers(load, exported, style_file, settings
     attributes.put(obj.data, "soft", "FLOAT", mask)
     ops.add_layer()
     ops.set_mask(kind="ATTRIBUTE")
-    active_layer(obj).mask_attribute = "soft"
+    active_layer(obj).masks[0].attribute = "soft"
     ops.stylize(style=str(style_file), **settings)
     lines = [
         "import splatelier as s; ball = s.read_splats('splat.ply'); mask = (ball.means[:, 0] + 0.5).clip(0, 1)",
@@ -138,7 +139,7 @@ def test_a_shape_mask_follows_its_object(painted, exported, blue, kind):
     bpy.ops.mesh.primitive_cube_add()
     bpy.context.view_layer.objects.active = painted
     ops.set_mask(kind=kind)
-    shaper = active_layer(painted).mask_object
+    shaper = active_layer(painted).masks[0].shape
     shaper.scale = (20, 20, 20)
     put(painted, "softness", 0)
     for side in (1, -1):
@@ -161,7 +162,7 @@ def test_unmasked_points_stay_themselves_and_the_mask_sets_the_statistics(load, 
     attributes.put(obj.data, ".selection" if kind == "SELECTION" else "mine", "BOOLEAN", chosen)
     ops.add_layer()
     ops.set_mask(kind=kind)
-    active_layer(obj).mask_attribute = "mine"
+    active_layer(obj).masks[0].attribute = "mine"
     ops.stylize(style=str(style_file), budget=0)
     found = exported()
     assert_same(found[~chosen], splats[~chosen])
@@ -199,7 +200,7 @@ def test_a_duplicate_is_painted_alone(painted, exported, blue, linked):
 def test_layers_come_back_from_a_file(painted, exported, blue, tmp_path, how):
     ops.stylize(style=blue, new_layer=True)
     ops.set_mask(kind="SPHERE")
-    active_layer(painted).mask_object.location.x = 1
+    active_layer(painted).masks[0].shape.location.x = 1
     before, path = exported(), str(tmp_path / "scene.blend")
     bpy.ops.wm.save_as_mainfile(filepath=path, copy=True)
     (tmp_path / "blue.png").unlink()
@@ -248,7 +249,7 @@ def test_a_removed_layers_keyframes_do_not_take_over_the_next(painted, exported,
 
 def test_a_moved_duplicate_keeps_its_masked_paint(painted, exported):
     ops.set_mask(kind="BOX")
-    active_layer(painted).mask_object.location.x = 1
+    active_layer(painted).masks[0].shape.location.x = 1
     before = exported()
     assert len(before) > 3100
     bpy.ops.object.duplicate()
@@ -259,9 +260,9 @@ def test_a_moved_duplicate_keeps_its_masked_paint(painted, exported):
 
 def test_a_deleted_mask_shape_is_made_anew(painted):
     ops.set_mask(kind="BOX")
-    bpy.context.collection.objects.unlink(active_layer(painted).mask_object)
+    bpy.context.collection.objects.unlink(active_layer(painted).masks[0].shape)
     ops.set_mask(kind="BOX")
-    assert active_layer(painted).mask_object.users_scene
+    assert active_layer(painted).masks[0].shape.users_scene
 
 
 def test_blenders_own_apply_does_not_paint_twice(painted, exported):

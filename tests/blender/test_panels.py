@@ -76,12 +76,52 @@ def test_the_layout_refuses_mistakes(mistake):
 
 
 def test_without_a_splat():
-    assert "Import or select a splat" in drawn("text") and len(menu_entries()) >= 2
-    for add in (bpy.ops.mesh.primitive_cube_add, bpy.ops.object.editmode_toggle, bpy.ops.object.editmode_toggle):
-        add()
-        assert "splatelier.stylize" not in drawn("operator")
+    assert "Select a splat or a mesh" in drawn("text") and len(menu_entries()) >= 2
+    bpy.ops.mesh.primitive_cube_add()
+    assert {"splatelier.stylize", "splatelier.refine", "splatelier.mesh_to_splat"} <= drawn("operator")
+    bpy.ops.object.editmode_toggle()
+    assert "splatelier.stylize" not in drawn("operator")
+    bpy.ops.object.editmode_toggle()
     bpy.ops.object.camera_add()
     assert "splatelier.stylize" not in drawn("operator")
+
+
+@pytest.mark.parametrize("active", ["camera", "mask", "mesh mask"])
+def test_layers_and_rendering_stay_within_reach(pair, active):
+    activate("b")
+    ops.duplicate_layer()
+    if active == "camera":
+        bpy.context.view_layer.update()
+        bpy.ops.object.camera_add()
+    else:
+        bpy.ops.mesh.primitive_cube_add() if active == "mesh mask" else bpy.ops.object.empty_add()
+        name = bpy.context.object.name
+        activate("a")
+        ops.add_mask(kind="MESH" if active == "mesh mask" else "BOX", shaper=name)
+        activate("b")
+        bpy.context.view_layer.update()
+        activate(name)
+    focused = "b" if active == "camera" else "a"
+    assert {"Strength", "Brightness", f"Select {focused}"} <= drawn("text")
+    assert "splatelier.render_to_file" in drawn("operator") and "splatelier.stylize" not in drawn("operator")
+    count = len(state(focused).layers)
+    ops.add_layer()
+    assert len(state(focused).layers) == count + 1 and "Press Stylize to paint this layer" not in drawn("text")
+    ops.select_splat()
+    assert bpy.context.object.name == focused
+
+
+def test_edit_mode_asks_for_no_grey_button(pair):
+    ops.add_layer()
+    bpy.ops.object.mode_set(mode="EDIT")
+    assert {"Back to Object Mode", "Paint Selected"} <= drawn("text") and ops.add_mask.poll()
+    assert not any("Stylize" in text for text in drawn("text")) and "splatelier.stylize" not in drawn("operator")
+
+
+def test_the_count_is_what_an_export_has(painted, exported):
+    count = len(exported())
+    bpy.context.view_layer.update()
+    assert count > 3000 and f"{count:,} splats (3,000 unpainted)" in drawn("text")
 
 
 def test_unpainted(load, tmp_path):
@@ -100,7 +140,10 @@ def test_painted(pair):
     ops.try_all()
     ops.add_crop_shape()
     ops.remove_floaters(action="SHOW")
-    assert drawn("drawn") == {*registered(bpy.types.Panel), *registered(bpy.types.Menu)}
+    ops.add_mask(kind="BRUSH")
+    assert drawn("drawn") == {*registered(bpy.types.Panel), *registered(bpy.types.Menu)} - {
+        bpy.types.SPLATELIER_PT_mesh
+    }
     assert drawn("list") == set(registered(bpy.types.UIList))
     assert {"Strength", "green", "Remove"} <= drawn("text")
     state("a").settings.automatic_budget = state("a").settings.automatic_samples = True
@@ -111,11 +154,11 @@ def test_painted(pair):
 
 
 def test_each_mask_and_missing_parts(pair):
-    for kind, label, _ in MASKS:
+    for kind, label, *_ in MASKS:
         ops.set_mask(kind=kind)
-        assert f"Mask: {label}" in drawn("text")
+        assert ("red Mask" if kind in ("BOX", "SPHERE") else label) in drawn("text")
     ops.set_mask(kind="BOX")
-    bpy.data.batch_remove([*bpy.data.images, state("a").layers[0].mask_object])
+    bpy.data.batch_remove([*bpy.data.images, state("a").layers[0].masks[0].shape])
     assert "thumbnail" not in drawn("property")
     bpy.data.objects["a"].modifiers.clear()
     assert not {"Strength", "Soft Edge", "Viewport"} & drawn("text")

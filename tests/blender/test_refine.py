@@ -57,7 +57,7 @@ def test_the_modifier_blends_shapes_as_the_library_does(refined, exported):
     assert_same(exported(), by_library(refined))
     assert np.abs(exported().means - unrefined.means).max() > 1e-4
     attributes.put(refined.data, "soft", "FLOAT", mask := (original.means[:, 0] + 0.5).clip(0, 1))
-    layer.mask, layer.mask_attribute = "ATTRIBUTE", "soft"
+    bpy.ops.splatelier.add_mask(kind="ATTRIBUTE", attribute="soft")
     set_strength(refined, 0.8)
     assert_same(exported(), by_library(refined, mask * np.float32(0.8)), 1e-4)
     set_strength(refined, 0)
@@ -163,7 +163,7 @@ def test_a_weighted_sum_is_refused(load):
 def test_a_file_of_layout_1_opens_whole_and_can_be_refined(stored, exported):
     bpy.ops.wm.read_homefile(filepath=str(stored / "two_layers.blend"))
     obj, expected = bpy.data.objects["ball"], read_splats(stored / "two_layers.ply")
-    assert obj.splatelier.version == 1 and [one.mask for one in obj.splatelier.layers] == ["NONE", "BOX"]
+    assert [[mask.kind for mask in one.masks] for one in obj.splatelier.layers] == [[], ["BOX"]]
     assert_same(exported(obj), expected)
     ops.duplicate_layer()  # which builds the modifier anew
     ops.remove_layer()

@@ -231,7 +231,7 @@ def test_a_file_from_4_5_becomes_native(tmp_path, style_file, exported):
     lines = [
         "import bpy, os, splatelier; splatelier.register(); ops = bpy.ops.splatelier",
         f"ops.import_splat(filepath='in.ply'); ops.stylize(style={str(style_file)!r}); ops.set_mask(kind='BOX')",
-        "bpy.context.object.splatelier.layers[0].mask_object.location.x = 1; ops.export_splat(filepath='old.ply')",
+        "bpy.context.object.splatelier.layers[0].masks[0].shape.location.x = 1; ops.export_splat(filepath='old.ply')",
         "bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath('old.blend')); os._exit(0)",
     ]
     subprocess.run([os.environ["OLDEST_BPY_PYTHON"], "-c", "\n".join(lines)], cwd=tmp_path, check=True)

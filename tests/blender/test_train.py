@@ -19,7 +19,7 @@ from splatelier.operators import train
 from splatelier.scene.cameras import object_camera
 from splatelier.scene.engine_access import engine as shared_engine
 from splatelier.scene.objects import is_splat, original_splats, select_only
-from splatelier.scene.photo_shoot import PhotoShoot
+from splatelier.scene.photo_rig import shoot_photos
 from splatelier.scene.scene_copy import open_copy, save_copy
 
 ops = bpy.ops.splatelier
@@ -111,7 +111,7 @@ def test_a_bad_capture_leaves_the_scene_alone(tmp_path):
 
 def photographed(folder, views=3):
     """Each view's RGBA picture and depth."""
-    shoot = PhotoShoot(bpy.context, views, 32, folder)
+    shoot = shoot_photos(bpy.context, views, 32, folder)
     try:
         shoot.poll(None)
     finally:
@@ -185,7 +185,7 @@ def test_a_long_render_holds_nothing_up_and_ends_at_once(cube, tmp_path, monkeyp
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
     bpy.context.scene.cycles.samples = 32
-    shoot = PhotoShoot(bpy.context, 60, 1080, tmp_path)
+    shoot = shoot_photos(bpy.context, 60, 1080, tmp_path)
     try:
         while shoot.message != "Rendering view 1 of 60":
             assert not shoot.poll(0.05)

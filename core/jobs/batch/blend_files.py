@@ -32,7 +32,9 @@ def _blender() -> list[str]:
     raise SplatelierError(f"A .blend file needs Blender: put it on the PATH, or name it in {BLENDER}")
 
 
-def write_blend(item: Item, splats: Splats, recipe: Recipe, layer: tuple[Carrier, Paint] | None, output: Output) -> None:
+def write_blend(
+    item: Item, splats: Splats, recipe: Recipe, layer: tuple[Carrier, Paint] | None, output: Output
+) -> None:
     command, camera = _blender(), output.framing.cameras(splats)[0]
     painting = {"splats": splats, "recipe": recipe, "paint": layer, "camera": camera}
     with tempfile.TemporaryDirectory(prefix="splatelier-") as folder, atomic_write(output.path) as partial:

@@ -11,14 +11,25 @@ import numpy as np
 from ...analysis.settings import AnalysisSettings
 from ...camera import Camera
 from ...carrier import Carrier, Paint
+from ...meshes.mesh import Mesh
+from ...meshes.settings import MeshSettings
 from ...render.settings import RenderSettings
+from ...simplify.settings import SimplifySettings
 from ...splats import Splats
 from ...stylize.recipe import Recipe
 from ...stylize.settings import StylizeSettings
 from ...train.settings import ConvertSettings, TrainSettings
 
-_SETTINGS = (AnalysisSettings, ConvertSettings, RenderSettings, StylizeSettings, TrainSettings)
-_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Camera, Carrier, Paint, Recipe, Splats, *_SETTINGS)}
+_SETTINGS = (
+    AnalysisSettings,
+    ConvertSettings,
+    MeshSettings,
+    RenderSettings,
+    SimplifySettings,
+    StylizeSettings,
+    TrainSettings,
+)
+_RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Camera, Carrier, Mesh, Paint, Recipe, Splats, *_SETTINGS)}
 
 
 def encode(message: dict[str, Any], folder: Path) -> bytes:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from ...colour import LUMA
 from ...support.arrays import Array
 from ...support.progress import Progress
 from ..graph import Graph
@@ -10,8 +11,6 @@ from ..recipe import Recipe
 from ..surface import MASK_FLOOR, Surface
 from .graph_domain import DeviceSparse, GraphDomain
 from .painter import Painter
-
-_LUMA = ((0.299,), (0.587,), (0.114,))  # Rec. 601
 
 
 class NetworkCanvas:
@@ -46,7 +45,7 @@ class NetworkCanvas:
         The gains are heuristic: dark parts take fainter marks, and half of the original's fine detail makes way.
         """
         domain, transfer, own = self._domain, self._transfer, self._own_colours
-        luma = painted.new_tensor(_LUMA)
+        luma = painted.new_tensor(LUMA)[:, None]
         lumas = torch.cat([painted @ luma, own @ luma, torch.ones_like(painted[:, :1])], 1)
         lowpass = transfer.matmul(domain.smooth(transfer.transposed_matmul(lumas, len(self)), 3))
         lowpass = lowpass[:, :2] / (lowpass[:, 2:] + 1e-6)  # the blurred ones normalise the filter

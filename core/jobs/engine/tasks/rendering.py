@@ -1,5 +1,6 @@
 """Frames and videos."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +21,14 @@ def render_frame(
     changed: dict[str, Splats],
     places: list[tuple[str, Array]],
     triangles: Array,
+    backdrop: list[str],
     camera: Camera,
     settings: RenderSettings,
     path: str,
     is_last: bool,
 ) -> Array | None:
     """One frame, written to `path` if there is one. The last of a sequence also comes back, as RGBA bytes."""
+    from ....render.compositing import Backdrop, composited
     from ....render.shots import render_shot
 
     progress(0.3, "Rendering")
@@ -33,10 +36,17 @@ def render_frame(
     scene = [(_staged[name], model) for name, model in places]
     if is_last:
         _staged.clear()
-    frame = render_shot(scene, camera, settings, needs_geometry(Path(path)), triangles)
+    draw = partial(render_shot, scene, camera, settings, needs_geometry(Path(path)))
+    frame = composited(draw, camera, triangles, Backdrop(*backdrop))
     if path:
         write_still(frame, Path(path))
     return to_bytes(frame.straight()) if is_last else None
+
+
+def find_seen(progress: Progress, scene: list[tuple[Splats, Array]], triangles: Array, camera: Camera) -> Array:
+    from ....views.visibility import seen_pixels
+
+    return seen_pixels(scene, triangles, camera)
 
 
 def make_video(progress: Progress, stills: list[str], path: str, fps: float) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from ....camera import Camera
+from ....simplify.settings import SimplifySettings
 from ....splats import Splats
 from ....support.arrays import Array
 from ....support.files import make_folder
@@ -68,3 +69,9 @@ def convert(progress: Progress, splats: Splats, settings: ConvertSettings) -> Sp
     from ....train import conversion
 
     return conversion.convert(splats, settings, progress)
+
+
+def simplify(progress: Progress, splats: Splats, settings: SimplifySettings, views: list[Camera] | None) -> Splats:
+    from ....simplify import job
+
+    return job.simplify(splats, settings, progress, views=views)

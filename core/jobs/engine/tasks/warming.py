@@ -13,6 +13,7 @@ from ....support.progress import Progress
 
 def warm_up(progress: Progress) -> None:
     """Run every kernel once, so that numba compiles and keeps it."""
+    from ....render.occluders import mesh_depth
     from ....render.shots import render_shot
     from ....stylize.pipeline import stylize
     from ....train import cpu
@@ -27,7 +28,7 @@ def warm_up(progress: Progress) -> None:
         stylize(ball, white, StylizeSettings(preset=preset, samples=0, device="cpu"), progress)
     camera, model = framed(ball, 40, 64, 64), Model.of(ball)
     stylize(ball, white, StylizeSettings(refine=True, effort=0.01, budget=0, device="cpu"), progress, views=[camera])
-    render_shot([(ball, np.eye(4))], camera, RenderSettings(), True, np.eye(3)[None])
+    render_shot([(ball, np.eye(4))], camera, RenderSettings(), True, mesh_depth(np.eye(3)[None], camera))
     raster = Rasterization(model.params, camera)
     image_grad = photometric(raster.image, np.zeros((64, 64, 4), np.uint8))[2]
     cpu.update(model, raster.visible, raster.backward(image_grad), Schedule(1, 1, 0).learning_rates(0))

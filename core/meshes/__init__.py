@@ -1,0 +1,1 @@
+"""Meshes: sampling one into splats, and baking painted splats into its texture."""
