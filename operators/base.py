@@ -95,7 +95,9 @@ class OnSplat:
 class OnFocusedSplat(OnSplat):
     """For those that stay within reach while a camera or a mask is active."""
 
-    target = staticmethod(focused_splat)
+    @staticmethod
+    def target(context: bpy.types.Context) -> Any:
+        return focused_splat(context)
 
 
 class PicksFiles:

@@ -209,7 +209,7 @@ class RenderToFile(Rendering):
         current, sent = bpy.context.scene.frame_current, set[str]()
         try:
             for index, ((frame, camera), still, backdrop) in enumerate(zip(shots, stills, backdrops, strict=True)):
-                if frame != bpy.context.scene.frame_current:
+                if self.motion == "ANIMATION" or (any(backdrop) and not index):  # the meshes were rendered as keyed
                     bpy.context.scene.frame_set(frame)
                     sent -= {obj.name_full for obj in bpy.data.objects if may_change_with_time(obj)}
                 self.share = (index / len(shots), f"Frame {index + 1} of {len(shots)}")

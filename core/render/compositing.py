@@ -44,6 +44,7 @@ def composited(draw: Callable[[Array | None], Frame], camera: Camera, triangles:
     cover = edges.cover if edges and not backdrop.meshes else meshes[..., 3:]
     result = front + (1 - front[..., 3:]) * meshes + (1 - cover) * (whole - front + (1 - whole[..., 3:]) * world)
     if edges and frame.depth is not None:  # a mesh has a depth, but no normal
+        assert nearer.depth is not None and nearer.normals is not None and frame.normals is not None
         is_covered, is_mesh = cover[..., 0] > 0.5, ((1 - front[..., 3:]) * meshes)[..., 3] > 0.5
         frame = replace(
             frame,

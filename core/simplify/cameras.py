@@ -17,17 +17,20 @@ from ..views.survey import with_short_side
 
 _AROUND, _FOV = 64, 45  # about 25 degrees apart
 _DISTANCES = (0.55, 1.1)  # of that from which the whole subject shows
-_INSIDE = 384
+_INSIDE, _NAMED = 384, 128
 _ASIDE = 0.06  # how far a named view is turned: the deviation of a quaternion's vector part
 
 
-def cameras_for(splats: Splats, named: list[Camera], side: int, progress: Progress) -> list[Camera]:
-    """From every side, or every way in a room; and as many again near the `named`. In a random order."""
+def inside_cameras(splats: Splats, progress: Progress) -> list[Camera]:
+    """Of a room or a street. An object has none."""
+    return views_throughout(splats, Placement.of(splats).frame, _INSIDE, progress)
+
+
+def cameras_for(splats: Splats, inside: list[Camera], named: list[Camera], side: int) -> list[Camera]:
+    """From every side, or mostly from `inside`; and many near the `named`. In a random order."""
     random = np.random.default_rng(0)
-    cameras = _around(splats, random)
-    if inside := views_throughout(splats, Placement.of(splats).frame, _INSIDE, progress):
-        cameras = cameras[::4] + inside
-    cameras += [_turned(named[k % len(named)], random) for k in range(len(cameras) if named else 0)]
+    cameras = _around(splats, random)[:: 4 if inside else 1] + inside
+    cameras += [_turned(named[k % len(named)], random) for k in range(min(len(cameras), _NAMED) if named else 0)]
     return [with_short_side(cameras[index], side) for index in random.permutation(len(cameras))]
 
 

@@ -14,8 +14,8 @@ from ..train.loss import photometric
 from ..train.model import PARAM_COLUMNS, PARAM_OPACITY, PARAM_QUAT, PARAM_SCALE, PARAM_SH, SH_TERMS, Model
 from ..train.rasterization import Rasterization
 
-# Chosen by PSNR on a statue and a plush toy. That of the means is a share of a typical splat's width.
-_MEAN_LR, _SCALE_LR, _QUAT_LR, _OPACITY_LR, _DC_LR, _SH_LR = 0.02, 0.02, 0.003, 0.05, 0.01, 0.0007
+# Chosen by PSNR on a statue, a plush toy and a flat. That of the means is a share of a typical splat's width.
+_MEAN_LR, _SCALE_LR, _QUAT_LR, _OPACITY_LR, _DC_LR, _SH_LR = 0.012, 0.02, 0.0025, 0.05, 0.01, 0.0007
 
 
 class Target(NamedTuple):

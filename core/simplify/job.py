@@ -20,13 +20,14 @@ from ..support.progress import Progress, part, silent
 from ..train.model import SH_TERMS
 from ..transform import localized
 from ..views.named import read_views, usable_views
-from .cameras import cameras_for
+from .cameras import cameras_for, inside_cameras
 from .fitting import Target, fitted
 from .merging import merged
 from .settings import SimplifySettings
 
 # For a result of _USUAL splats. More of them hold finer detail, and take longer to settle.
 _USUAL, _SIDE, _STEPS = 30_000, 480, 256
+_ROOM_SIDE = 384  # it has many more views
 _BYTES_BEFORE, _BYTES_AFTER = 700, 1100  # for each splat, at the peak of merging and of fitting
 
 
@@ -46,10 +47,12 @@ def simplify(
     named = [] if given is None else usable_views(given, splats)
     whole = localized(shown[spatial_order(shown.means)], splats.origin)
     growth = float(np.clip(count / _USUAL, 1, 16)) ** 0.25
-    cameras = cameras_for(whole, named, round(_SIDE * growth**0.7), part(progress, 0, 0))
+    inside = inside_cameras(whole, part(progress, 0, 0))
+    cameras = cameras_for(whole, inside, named, _ROOM_SIDE if inside else round(_SIDE * growth**0.7))
     teacher = localized(splats, splats.origin) if renderer == WEIGHTED_SUM else whole
     targets, weights = _photographed(whole, teacher, cameras, part(progress, 0, 0.25))
-    start = merged(whole, weights, count, part(progress, 0.25, 0.35))
+    # In a room, how much of a splat the views show is partly luck.
+    start = merged(whole, np.sqrt(weights) if inside else weights, count, part(progress, 0.25, 0.35))
     steps = round(max(_STEPS * growth, 3 * len(targets)))
     return fitted(start, targets, steps, part(progress, 0.35, 1)).with_origin(splats.origin)
 

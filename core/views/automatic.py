@@ -7,7 +7,7 @@ so the number of splats that show in each pixel says which views people would ta
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -55,9 +55,25 @@ def views_throughout(splats: Splats, frame: Array, count: int, progress: Progres
     spots[:, 2] = low[2] + height * random.uniform(0.25, 0.65, len(spots))
     gaps = lengths(levelled[Neighbours(levelled).nearest(spots)[:, 0]] - spots)
     spots = spots[gaps >= min(0.7 * _CLEARANCE * height, np.median(gaps))] @ frame
-    eyes = spots[farthest_points(spots, count)]
-    aheads = [_direction(index * _GOLDEN_ANGLE, random.uniform(-0.55, 0.45)) @ frame for index in range(len(eyes))]
-    return [_view(eye, eye + height * ahead, frame[2], 80) for eye, ahead in zip(eyes, aheads, strict=True)]
+    proxy, views = _proxy(splats), []
+
+    @cache
+    def openness(view: Camera) -> float:
+        """How far off the nearest part of the picture is. A view from within a wall or a bed shows only blur."""
+        progress(0.5, "Choosing views")
+        seen = glance(proxy, view.resized(16, 16))
+        return float(np.quantile(np.asarray(seen.depth) * (seen.alpha > 0.5), 0.25))
+
+    for eye in spots[farthest_points(spots, 3 * count // 2)]:
+        aheads = [_direction(*random.uniform((0, -0.5), (2 * math.pi, 0.3))) @ frame for _ in range(2)]
+        views.append(max((_view(eye, eye + height * ahead, frame[2], 80) for ahead in aheads), key=openness))
+    return sorted(views, key=openness)[-count:]
+
+
+def _proxy(splats: Splats) -> Splats:
+    """Those that hold most of the cover."""
+    areas = splats.opacities * np.abs(splats.scales * np.roll(splats.scales, 1, axis=1)).max(axis=1)
+    return splats.bare()[np.argsort(-areas)[:_PROXY_SPLATS]]
 
 
 def _candidates(splats: Splats, frame: Array, checkpoint: Callable[[], None]) -> tuple[list[Camera], bool]:
@@ -88,8 +104,7 @@ def _inside(
         return []
     spots = (low + (high - low) * random.uniform((0, 0, 0.35), (1, 1, 0.65), (40 * _SPOTS, 3))) @ frame
     spots = spots[lengths(points[Neighbours(points).nearest(spots)[:, 0]] - spots) > _CLEARANCE * height][:_SPOTS]
-    areas = splats.opacities * np.abs(splats.scales * np.roll(splats.scales, 1, axis=1)).max(axis=1)
-    proxy = splats.bare()[np.argsort(-areas)[:_PROXY_SPLATS]]  # these hold most of the cover
+    proxy = _proxy(splats)
 
     def cover(eye: Array, direction: Array) -> float:
         checkpoint()

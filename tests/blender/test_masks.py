@@ -29,7 +29,7 @@ def tinted(load, style_file):
 
 
 def half_space(axis, operation):
-    bpy.ops.object.empty_add(location=20 * np.eye(3)[axis])
+    bpy.ops.object.empty_add(location=20.00005 * np.eye(3)[axis])
     bpy.context.object.scale = (20, 20, 20)
     ops.add_mask(kind="BOX", operation=operation, shaper=bpy.context.object.name)
 

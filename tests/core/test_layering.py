@@ -12,8 +12,10 @@ SOURCES = [path for folder in ("panels", "operators", "scene", "core") for path 
 BASE = {"core", "core/support", "core/errors.py"}  # which everything above them may use
 # Each part, and all else that it imports.
 GRAPH = {
-    "panels": {"operators", "scene", "core/jobs/engine", "core/analysis", "core/train"},
+    "panels": {"operators", "scene", "core/jobs/engine", "core/analysis", "core/train", "core/meshes"},
     "operators": {
+        "core/simplify",
+        "core/meshes",
         "scene",
         "core/jobs/cli",
         "core/jobs/batch",
@@ -26,6 +28,7 @@ GRAPH = {
         "core/formats",
     },
     "scene": {
+        "core/meshes",
         "core/jobs/engine",
         "core/jobs",
         "core/stylize",
@@ -35,6 +38,7 @@ GRAPH = {
         "core/formats",
     },
     "core/jobs/cli": {
+        "core/simplify",
         "core/jobs/batch",
         "core/jobs",
         "core/stylize",
@@ -43,10 +47,23 @@ GRAPH = {
         "core/render",
         "core/formats",
     },
-    "core/jobs/batch": {"core/jobs/engine", "core/jobs", "core/stylize", "core/render", "core/formats"},
-    "core/jobs/engine": {"core/jobs", "core/stylize", "core/analysis", "core/train", "core/render", "core/points"},
+    "core/jobs/batch": {"core/jobs/engine", "core/jobs", "core/stylize", "core/views", "core/render", "core/formats"},
+    "core/jobs/engine": {
+        "core/jobs",
+        "core/simplify",
+        "core/meshes",
+        "core/views",
+        "core/stylize",
+        "core/analysis",
+        "core/train",
+        "core/render",
+        "core/points",
+    },
     "core/jobs": set(),
-    "core/stylize": {"core/train", "core/render", "core/captures", "core/points"},
+    "core/stylize": {"core/simplify", "core/views", "core/train", "core/render", "core/points"},
+    "core/simplify": {"core/views", "core/train", "core/render", "core/points"},
+    "core/views": {"core/render", "core/captures", "core/points"},
+    "core/meshes": {"core/render", "core/points"},
     "core/analysis": {"core/train", "core/prediction", "core/render", "core/captures", "core/points"},
     "core/train": {"core/prediction", "core/render", "core/captures", "core/formats", "core/points"},
     "core/prediction": {"core/captures", "core/formats", "core/points"},
