@@ -19,6 +19,6 @@ def layout_fault(corners: Array, uvs: Array) -> str:
         return "squeeze some faces to next to nothing"
     if flat.sum() > 1.01:
         return "overlap"
-    triangles, shares = even_samples(flat, max(1, round(flat.sum() * _PER_CELL * _CELLS**2)))
+    triangles, shares = even_samples(uvs, max(1, round(flat.sum() * _PER_CELL * _CELLS**2)))
     cells = (interpolated(uvs, triangles, shares) * _CELLS).astype(int).clip(0, _CELLS - 1) @ (1, _CELLS)
     return "overlap" if (np.bincount(cells)[cells] > 1.75 * _PER_CELL).mean() > _SLIGHT else ""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..support.arrays import Array, floats, lengths
+from ..support.arrays import Array, lengths
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -34,12 +34,25 @@ def areas_of(corners: Array) -> Array:
     return lengths(face_vectors(corners))
 
 
-def even_samples(areas: Array, count: int) -> tuple[Array, Array]:
-    """Each sample's triangle, and its three corners' shares. A golden lattice stays even on a triangle of any shape."""
-    ends, index = np.cumsum(areas), np.arange(count)
+def even_samples(corners: Array, count: int) -> tuple[Array, Array]:
+    """Each sample's triangle, and its three corners' shares.
+
+    A golden lattice stays even when it is stretched, but not when it is sheared. So it runs along each triangle's
+    longest side, x from 0 to 1, and straight up from that; the apex stands over x = foot.
+    """
+    ends, index = np.cumsum(areas := areas_of(corners)), np.arange(count)
     triangles = np.searchsorted(ends, along := (index + 0.5) * ends[-1] / count)
-    outward, across = np.sqrt((1 - (ends[triangles] - along) / areas[triangles]).clip(0, 1)), index * _GOLDEN % 1
-    return triangles, floats(np.column_stack([1 - outward, outward * (1 - across), outward * across]))
+    before = (1 - (ends[triangles] - along) / areas[triangles]).clip(0, 1)  # the share of the area left of x
+    order = np.argsort(lengths(np.roll(corners, 1, axis=1) - np.roll(corners, 2, axis=1)))  # by the opposite side
+    first, second, apex = np.take_along_axis(corners, order[..., None], 1).astype(float).transpose(1, 0, 2)
+    foot = (((apex - first) * (second - first)).sum(axis=1) / (lengths(second - first) ** 2 + 1e-300))[triangles].clip(
+        1e-9, 1 - 1e-9
+    )
+    height = np.sqrt(np.minimum(before / foot, (1 - before) / (1 - foot)))
+    x, y = np.where(before < foot, height * foot, 1 - height * (1 - foot)), height * (index * _GOLDEN % 1)
+    shares = np.empty((count, 3), np.float32)
+    np.put_along_axis(shares, order[triangles], np.column_stack([1 - x - y * (1 - foot), x - y * foot, y]), 1)
+    return triangles, shares
 
 
 def interpolated(at_corners: Array, triangles: Array, shares: Array) -> Array:

@@ -14,8 +14,8 @@ _TO_LIGHT = unit(np.array([-0.35, -0.45, 0.82]))  # from above, and a little fro
 
 def sampled(mesh: Mesh, count: int, shading: float = 0.0) -> Splats:
     """At most `count`: where the mesh is transparent there are none."""
-    triangles, shares = even_samples(areas := areas_of(mesh.corners), count)
-    spacing, texels = np.sqrt(areas.sum() / count), mesh.texels_at(triangles, shares)
+    triangles, shares = even_samples(mesh.corners, count)
+    spacing, texels = np.sqrt(areas_of(mesh.corners).sum() / count), mesh.texels_at(triangles, shares)
     x, y, z = unit(face_vectors(mesh.corners))[triangles].T
     turns = normalised(
         np.column_stack([1 + np.abs(z), -y * np.copysign(1, z), x * np.copysign(1, z), 0 * z])
