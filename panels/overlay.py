@@ -23,7 +23,7 @@ from ..scene.masks import STORED, active_mask, stored_values
 _SELECTED, _MASKED = (1.0, 0.55, 0.0), (1.0, 0.1, 0.45)
 _MOST_DOTS = 300_000
 _LIFT = 0.02  # of their distance: the dots come so far towards the eye, out of their own splats
-_HIDDEN_ALPHA = 0.12  # Edit Mode selects through the surface, so those dots show faintly
+_ALPHA, _HIDDEN_ALPHA = 0.45, 0.08  # Edit Mode selects through the surface, so those dots show faintly
 _handles: list[Any] = []
 _batches: dict[Any, Any] = {}  # the last one drawn, by what it shows
 
@@ -42,7 +42,8 @@ def marked_values(context: bpy.types.Context) -> tuple[Any, Any, Any] | None:
 
 
 def _batch(shader: Any, obj: bpy.types.Object, values: Array, alpha: float) -> Any:
-    rows = np.flatnonzero(values > 0.01)
+    if not len(rows := np.flatnonzero(values > 0.01)):
+        return None
     rows, colour = rows[:: 1 + len(rows) // _MOST_DOTS], _SELECTED if obj.mode == "EDIT" else _MASKED
     colours = np.column_stack([np.full((len(rows), 3), colour), alpha * values[rows]])
     return batch_for_shader(
@@ -55,7 +56,7 @@ def draw_dots() -> None:
     if not (context.space_data.overlay.show_overlays and (marked := marked_values(context))):
         return
     (obj, shown, values), view = marked, context.region_data
-    shader, passes = gpu.shader.from_builtin("POINT_FLAT_COLOR"), {"LESS_EQUAL": 1.0}
+    shader, passes = gpu.shader.from_builtin("POINT_FLAT_COLOR"), {"LESS_EQUAL": _ALPHA}
     passes |= {"GREATER": _HIDDEN_ALPHA} if obj.mode == "EDIT" else {}
     if (key := (obj.session_uid, shown)) not in _batches:
         forget_dots()
@@ -68,7 +69,8 @@ def draw_dots() -> None:
         gpu.matrix.load_matrix(lift @ view.view_matrix @ obj.matrix_world)
         for test, batch in _batches[key].items():
             gpu.state.depth_test_set(test)
-            batch.draw(shader)
+            if batch:
+                batch.draw(shader)
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 

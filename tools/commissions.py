@@ -40,9 +40,9 @@ class Location(NamedTuple):
 
 LOCATIONS = {
     "garden": Location(
-        "daffodil_sign", "-Y", ((0.30, 0.36, 0.22), (0.14, 0.45, 0.24)), (-0.02, -0.02, 0.14),
-        ((-0.021, -0.022, 0.235), (0.15, 0.03, 0.075), 145.5), ((0.04, -0.02, 0.12), (-0.05, 0.03, 0.12)),
-        ((0.3, -0.1, 0), 0.9), ((-0.12, 0.14, 0.075), 0.1, 150), 0.012,
+        "daffodil_sign", "-Y", ((-0.05, -0.44, 0.26), (-0.2, -0.37, 0.25)), (0, -0.02, 0.135),
+        ((-0.021, -0.022, 0.235), (0.15, 0.03, 0.075), 145.5), ((0.04, -0.07, 0.115), (-0.09, 0.02, 0.115)),
+        ((-0.3, 0, 0), 0.8), ((0.06, -0.19, 0.09), 0.1, -50), 0.012,
     ),
     "room": Location(
         "showroom", "+Z", ((-5.0, -3.0, 0.7), (-5.9, -2.0, 0.6)), (-5.6, 1.0, 0.2),
@@ -77,8 +77,8 @@ def film(*eyes: Point, target: Point) -> None:
     key(camera, "location", *eyes)
     key(camera, "rotation_euler", *((Vector(eye) - Vector(target)).to_track_quat("Z", "Y").to_euler() for eye in eyes))
     scene.frame_end, scene.render.resolution_x, scene.render.resolution_y = FRAMES, *SIZE
-    scene.render.engine, scene.cycles.samples = "CYCLES", 16
-    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.35, 0.55, 0.85, 1)
+    scene.render.engine, scene.cycles.samples, scene.eevee.taa_samples = "CYCLES", 16, 2
+    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.55, 0.68, 0.85, 1)
     scene.frame_set(FRAMES)
     viewport().spaces.active.region_3d.view_perspective, viewport().spaces.active.region_3d.view_camera_zoom = (
         "CAMERA",
@@ -143,11 +143,11 @@ def prop(name: str, place: Location) -> Pauses:
     checks = material.node_tree.nodes.new("ShaderNodeTexChecker")
     checks.inputs["Color2"].default_value = (0.8, 0.45, 0.2, 1)
     material.node_tree.links.new(checks.outputs["Color"], material.node_tree.nodes["Principled BSDF"].inputs[0])
-    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/{name}-before.png")
+    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/{name}-before.png", motion="STILL")
     yield from run(ops.stylize, brush_width=place.brush_width)
     assert mesh.data.materials[0] == material != mesh.material_slots[0].material
     yield from screenshot(f"{name}-mesh")
-    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/{name}-after.png")
+    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/{name}-after.png", motion="STILL")
     side_by_side(f"{name}-prop.jpg", f"{name}-before.png", f"{name}-after.png")
 
 
@@ -165,10 +165,10 @@ def asset() -> Pauses:
     press(bpy.ops.object.mode_set, mode="OBJECT")
     yield from run(ops.stylize, style=f"{DATA}/styles/composition_vii.jpg")
     yield from run(ops.refine)
-    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/whole.png")
+    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/whole.png", motion="STILL")
     yield from run(ops.simplify)
     assert len(bpy.context.view_layer.objects.active.data.points) == 150_000
-    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/simplified.png")
+    yield from run(ops.render_to_file, filepath=f"{OUTPUT}/simplified.png", motion="STILL")
     press(ops.export_splat, "EXEC_DEFAULT", True, filepath=f"{OUTPUT}/statue.sog")
     with panels_open("tidy"):
         yield from screenshot("simplified-window")

@@ -62,7 +62,7 @@ def panels_open(*names: str) -> Iterator[None]:
             header, body = host.layout.panel(panel.__name__)
             header.label(text=panel.bl_label)
             stand_in = SimpleNamespace(layout=body)
-            stand_in.form = partial(panel.form, stand_in)
+            stand_in.form = partial(bpy.types.SPLATELIER_PT_brush.form, stand_in)
             panel.draw(stand_in, context)
 
     bpy.types.SPLATELIER_PT_paint.append(draw)
