@@ -72,3 +72,10 @@ def test_blenders_command_is_the_command_line(tmp_path, capfd):
     assert "2 planned" in out and "gone.ply" in errors
     with pytest.raises(RuntimeError, match="exit code 2"):
         bpy.ops.splatelier.batch(filepath=str(tmp_path / "job.toml"), shard="3/2")
+
+
+def test_a_blend_file_with_a_limit_holds_the_simplified_painting(tmp_path, exported):
+    bpy.ops.splatelier.batch(filepath=str(write_job(tmp_path, JOB + "settings.max_splats = 200")))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out/a.blend"))
+    assert len(bpy.context.active_object.data.points) == 200
+    assert_same(exported(), read_splats(tmp_path / "out/a.ply"), tolerance=1e-4)
