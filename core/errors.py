@@ -41,6 +41,7 @@ def notes_to(show: Callable[[str], object]) -> Iterator[None]:
     """Send notes, and any other warning, to `show` as plain lines."""
     with warnings.catch_warnings():
         warnings.simplefilter("always", Note)
+        warnings.filterwarnings("ignore", "Warning only once for all")  # torch's import, if a thread resets filters
         warnings.showwarning = lambda message, *_: show(str(message))  # type: ignore[assignment]
         yield
 

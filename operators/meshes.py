@@ -16,7 +16,7 @@ from ..core.stylize.settings import StylizeSettings
 from ..scene.choice import quietly, show_settings
 from ..scene.editing import hide
 from ..scene.engine_access import engine
-from ..scene.mesh_paint import add_uv_map, has_paint, remove_paint, set_paint
+from ..scene.mesh_paint import paint_of, remove_paint, set_paint
 from ..scene.meshes import is_mesh, read_for_painting, read_mesh, topology_of
 from ..scene.objects import is_splat, present_splats
 from ..scene.settings import properties_of, settings_from
@@ -31,7 +31,7 @@ from .painting import Pictures, source_of_views, views_file
 class OnSurface(OnSplat):
     """For operators that paint a splat or a mesh."""
 
-    wanted = "Select a splat or a mesh first"
+    wanted = "Select a splat or a mesh first. Convert text and curves to a mesh"
     OF_MESHES = properties_of(MeshSettings, options={"SKIP_SAVE"})
 
     @staticmethod
@@ -58,14 +58,12 @@ def paint_mesh(obj: bpy.types.Object, operator: Any, pictures: Pictures, setting
     texture = yield from worker.submit(meshes.paint_mesh, mesh, layout.uvs, recipe, own)
     if (obj := with_uid(bpy.data.objects, uid)) is None or obj.mode != "OBJECT" or topology_of(obj) != topology:
         raise SplatelierError(f"{name} was edited or removed meanwhile, so the result no longer fits it")
-    if layout.new is not None:
-        add_uv_map(obj, layout.name, layout.new)
-    styles = [(style_image(picture, title), weight) for title, picture, weight in pictures]
-    set_paint(obj, texture, layout.name, own.lit, settings, styles)
-    show_settings(obj, obj.splatelier.mesh_paint)
     with quietly():
         for key, value in asdict(own).items():
             setattr(obj.splatelier.mesh, key, value)
+    styles = [(style_image(picture, title), weight) for title, picture, weight in pictures]
+    set_paint(obj, texture, layout.name, layout.new, settings, styles)
+    show_settings(obj, paint_of(obj))
     show_materials(bpy.context)
 
 
@@ -74,12 +72,11 @@ class RemovePaint(OnMesh, Operator):
 
     bl_idname, bl_label = "splatelier.remove_paint", "Remove Paint"
 
-    @classmethod
-    def poll(cls: Any, context: bpy.types.Context) -> bool:
-        return super().poll(context) and has_paint(context.active_object)
-
     def run(self, context: bpy.types.Context) -> None:
-        remove_paint(context.active_object)
+        if not paint_of(obj := context.active_object):
+            raise SplatelierError(f"{obj.name} has no paint")
+        for name in remove_paint(obj) & set(obj.data.uv_layers.keys()):
+            obj.data.uv_layers.remove(obj.data.uv_layers[name])
 
 
 class MeshToSplat(OnMesh, Operator):

@@ -17,6 +17,7 @@ from ..scene.engine_access import engine
 from ..scene.layers import active_layer, find_layer, record_recipe, refresh, settings_of, styles_of
 from ..scene.live import drop_request, is_painted_as
 from ..scene.masks import REACH
+from ..scene.mesh_paint import paint_of
 from ..scene.meshes import is_mesh
 from ..scene.objects import SplatReference, original_splats, own_data, splats_to_paint
 from ..scene.settings import properties_of, settings_from
@@ -48,7 +49,7 @@ class Refine(OnSurface, NeedsEngine, Stoppable, Job):
     def work(self) -> Steps:
         follow_active_object(bpy.context)
         obj = bpy.context.active_object
-        layer = obj.splatelier.mesh_paint if is_mesh(obj) else active_layer(obj)
+        layer = paint_of(obj) or active_layer(obj)
         wanted = settings_from(RefineSettings, obj.splatelier.refine, self)
         settings, styles = settings_from(StylizeSettings, obj.splatelier.settings), chosen_styles(bpy.context.scene)
         # A script refines the paint as it is. An artist who has changed the sidebar since means what it shows.

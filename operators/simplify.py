@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..core.errors import SplatelierError
 from ..core.jobs.engine.tasks import training
 from ..core.simplify.settings import SimplifySettings
 from ..scene.editing import replace_with_copy, splats_to_copy
@@ -28,6 +29,8 @@ class Simplify(OnSplat, NeedsEngine, Job):
         limit = SimplifySettings(
             self.max_splats if self.properties.is_property_set("max_splats") else obj.splatelier.max_splats
         )
+        if not limit.max_splats:
+            raise SplatelierError("Max Splats must be at least 1")
         if not limit.is_exceeded_by(len(splats)):
             self.report({"INFO"}, f"{obj.name} has {len(splats):,} splats, which is within the limit")
             return

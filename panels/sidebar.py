@@ -14,7 +14,7 @@ from ..scene.engine_access import engine_python
 from ..scene.focus import focused_splat, shapes_it
 from ..scene.layers import active_layer
 from ..scene.library import library_images, trials
-from ..scene.mesh_paint import has_paint
+from ..scene.mesh_paint import paint_of
 from ..scene.meshes import is_mesh
 from ..scene.objects import is_splat
 from ..scene.viewing import has_true_colour
@@ -199,7 +199,7 @@ class SPLATELIER_PT_mesh(Form, bpy.types.Panel):
         layout, obj = self.form(), context.active_object
         for name in MeshSettings.names():
             layout.prop(obj.splatelier.mesh, name)
-        if has_paint(obj):
+        if paint_of(obj):
             layout.operator("splatelier.remove_paint", icon="X")
         layout.separator()
         layout.prop(obj.splatelier.mesh, "count")

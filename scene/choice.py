@@ -9,6 +9,7 @@ import bpy
 
 from ..core.stylize.settings import StylizeSettings
 from .layers import Styles, active_layer, set_styles, settings_of, styles_of
+from .mesh_paint import paint_of
 
 _NO_OBJECT = -1  # as `chosen_for`, whose default of 0 means that the scene has never followed one
 _quiet: list[bool] = []
@@ -44,7 +45,7 @@ def chosen_styles(scene: bpy.types.Scene) -> Styles:
 
 def own_styles(obj: bpy.types.Object | None) -> Styles:
     """Those that painted the active layer, or the mesh."""
-    layer = obj and (active_layer(obj) or obj.splatelier.mesh_paint)
+    layer = obj and (active_layer(obj) or paint_of(obj))
     return styles_of(layer.styles) if layer and layer.made_with else []
 
 

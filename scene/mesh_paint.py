@@ -1,54 +1,64 @@
-"""A mesh's paint: an image in a material that the object's slots show. The mesh's own materials stay on its data."""
+"""A mesh's paint: an image in a further material, which takes all its faces and knows the materials that they had."""
 
 import io
 import json
 from dataclasses import asdict
+from typing import Any
 
 import bpy
+import numpy as np
 from PIL import Image
 
 from ..core.stylize.settings import StylizeSettings
 from ..core.support.arrays import Array
+from . import attributes
 from .layers import Styles, set_styles
 from .materials import new_material
 from .nodes import Tree
 
-
-def has_paint(obj: bpy.types.Object) -> bool:
-    material = obj.splatelier.mesh_paint.material
-    return bool(material and any(slot.material == material for slot in obj.material_slots))
+_COVERED = "covered_slot"  # each face's material before the paint, in the paint's `covered`
 
 
-def add_uv_map(obj: bpy.types.Object, name: str, uvs: Array) -> None:
-    """The maps that are active and that render stay so."""
-    obj.data.uv_layers.new(name=name).uv.foreach_set("vector", uvs.reshape(-1))
+def paint_of(obj: bpy.types.Object | None) -> Any:
+    """What its paint's material keeps; None if it has none."""
+    materials = filter(None, obj.data.materials if obj and obj.type == "MESH" else ())
+    return next((one.splatelier for one in materials if one.splatelier.made_with), None)
 
 
 def set_paint(
-    obj: bpy.types.Object, texture: Array, uv_map: str, is_lit: bool, settings: StylizeSettings, styles: Styles
+    obj: bpy.types.Object, texture: Array, uv_map: str, new_uvs: Array | None, settings: StylizeSettings, styles: Styles
 ) -> None:
     """`texture` has its lowest row first. The image is packed, so that it outlasts saving and undo."""
-    remove_paint(obj)
-    state, has_alpha = obj.splatelier.mesh_paint, bool(texture[..., 3].min() < 255)
+    data, owns_uvs = obj.data, uv_map in remove_paint(obj) or new_uvs is not None
+    if new_uvs is not None:
+        uv_map = (layer := data.uv_layers.new(name=uv_map)).name
+        layer.uv.foreach_set("vector", new_uvs.reshape(-1))
+    has_alpha = bool(texture[..., 3].min() < 255)
     Image.fromarray(texture[::-1, :, : 3 + has_alpha]).save(png := io.BytesIO(), "PNG", compress_level=1)
     image = bpy.data.images.new(f"{obj.name} Paint", *texture.shape[:2], alpha=has_alpha)
     image.pack(data=png.getvalue(), data_len=png.tell())
-    image.source, state.made_with = "FILE", json.dumps(asdict(settings))
-    state.material, state.image, state.uv_map, state.has_alpha = new_material(image.name), image, uv_map, has_alpha
+    image.source, state = "FILE", (material := new_material(image.name)).splatelier
+    state.made_with, state.image, state.has_alpha = json.dumps(asdict(settings)), image, has_alpha
+    state.uv_map, state.owns_uvs = uv_map, owns_uvs
     set_styles(state.styles, styles)
-    build_material(obj, is_lit)
-    if not obj.material_slots:
-        obj.data.materials.append(None)
+    build_material(state, obj.splatelier.mesh.lit)
     for slot in obj.material_slots:
-        covered = state.covered.add()
-        covered.link, slot.link = slot.link, "OBJECT"
-        covered.material, slot.material = slot.material, state.material
+        state.covered.add().material = slot.material
+    data.attributes.new(_COVERED, "INT", "FACE").data.foreach_set("value", _slots_of_faces(data))
+    data.materials.append(material)
+    obj.active_material_index = len(data.materials) - 1
+    data.polygons.foreach_set("material_index", np.full(len(data.polygons), obj.active_material_index, np.int32))
+    data.update()
 
 
-def build_material(obj: bpy.types.Object, is_lit: bool) -> None:
+def _slots_of_faces(data: bpy.types.Mesh) -> Array:
+    data.polygons.foreach_get("material_index", slots := np.empty(len(data.polygons), np.int32))
+    return slots
+
+
+def build_material(state: Any, is_lit: bool) -> None:
     """In the forms that glTF's exporter knows."""
-    state = obj.splatelier.mesh_paint
-    tree = Tree(state.material.node_tree)
+    tree = Tree(state.id_data.node_tree)
     texture = tree.node("ShaderNodeTexImage", tree.node("ShaderNodeUVMap", uv_map=state.uv_map), image=state.image)
     colours = (
         {"Base Color": texture}
@@ -60,16 +70,27 @@ def build_material(obj: bpy.types.Object, is_lit: bool) -> None:
     tree.tree.nodes.active = texture.output.node  # for Solid shading
 
 
-def remove_paint(obj: bpy.types.Object) -> None:
-    """A slot that the user has given another material since keeps that."""
-    state = obj.splatelier.mesh_paint
-    for slot, covered in zip(obj.material_slots, state.covered, strict=False):
-        if slot.link == "OBJECT" and slot.material == state.material:
-            slot.material, slot.link = covered.material, covered.link
-    made = state.material, state.image
-    state.material, state.image, state.made_with = None, None, ""
-    for collection in (state.covered, state.styles):
-        collection.clear()
-    for one in made:
-        if one and one.users == 0:
-            bpy.data.batch_remove([one])
+def remove_paint(obj: bpy.types.Object) -> set[str]:
+    """Of each part, if painted meshes were joined. Returns the UV maps that were made for it, which stay."""
+    data, made = obj.data, set()
+    while state := paint_of(obj):
+        index, slots = list(data.materials).index(state.id_data), _slots_of_faces(data)
+        was = attributes.get(data, _COVERED) if _COVERED in data.attributes else 0 * slots
+        covered = [one.material for one in state.covered] or [None] * (len(data.materials) > 1)
+        homes = np.array([_slot_of(obj, material) for material in covered] or [0], np.int32)
+        data.polygons.foreach_set("material_index", np.where(slots == index, homes.take(was, mode="clip"), slots))
+        made |= {state.uv_map} if state.owns_uvs else set()
+        material, image = data.materials.pop(index=index), state.image
+        for one in (material, image):
+            if one and one.users == 0:
+                bpy.data.batch_remove([one])
+    attributes.discard(data, _COVERED)
+    data.update()
+    return made
+
+
+def _slot_of(obj: bpy.types.Object, material: bpy.types.Material | None) -> int:
+    """Added if the user has removed it."""
+    if material not in (shown := [slot.material for slot in obj.material_slots]):
+        obj.data.materials.append(material)
+    return [*shown, material].index(material)

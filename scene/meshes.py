@@ -1,4 +1,4 @@
-"""Reading a mesh as it is shown, with its colours, and with UVs that can hold paint. The mesh is not changed."""
+"""Reading a mesh as it renders, with its colours, and with UVs that can hold paint. The mesh is not changed."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import SplatelierError, note
-from ..core.meshes.layout import layout_fault
+from ..core.meshes.layout import has_squeezed_faces, layout_fault
 from ..core.meshes.mesh import Mesh, areas_of
 from ..core.origin import without_translation
 from ..core.support.arrays import Array, floats
@@ -70,6 +70,10 @@ def read_for_painting(context: bpy.types.Context, obj: bpy.types.Object, samples
         ):
             raise SplatelierError(f"The modifiers of {obj.name} drop its UVs: apply them first")
         mesh = _read(context, twin, obj.name, matrix, samples)
+        if obj.modifiers and has_squeezed_faces(mesh.corners, uvs):
+            raise SplatelierError(
+                f"The modifiers of {obj.name} add faces that have no room in its UVs: apply them first"
+            )
         if obj.modifiers and layout_fault(mesh.corners, uvs):
             note(
                 f"The modifiers of {obj.name} repeat its UVs, so the copies share their paint. Apply them to paint each"
@@ -84,6 +88,10 @@ def _twin(context: bpy.types.Context, obj: bpy.types.Object) -> Iterator[bpy.typ
     try:
         twin.data = obj.data.copy()
         context.scene.collection.objects.link(twin)
+        for modifier in twin.modifiers:  # as it renders
+            modifier.show_viewport = modifier.show_render
+            if modifier.type in ("SUBSURF", "MULTIRES"):
+                modifier.levels = modifier.render_levels
         twin.hide_viewport = twin.hide_render = twin.hide_select = False
         yield twin
     finally:

@@ -1,4 +1,4 @@
-"""What the add-on keeps on objects and scenes."""
+"""What the add-on keeps on objects, scenes and materials."""
 
 from collections.abc import Callable
 from typing import Any
@@ -148,18 +148,18 @@ class SplatelierLayer(bpy.types.PropertyGroup):
 
 
 class SplatelierCoveredSlot(bpy.types.PropertyGroup):
-    """What a material slot was before paint covered it."""
+    """What a material slot held before paint took its faces."""
 
-    __annotations__ = {"link": StringProperty(), "material": PointerProperty(type=bpy.types.Material)}
+    __annotations__ = {"material": PointerProperty(type=bpy.types.Material)}
 
 
 class SplatelierMeshPaint(bpy.types.PropertyGroup):
     __annotations__ = {
         "made_with": StringProperty(),  # as a layer's
         "styles": CollectionProperty(type=SplatelierStyle),
-        "material": PointerProperty(type=bpy.types.Material),
         "image": PointerProperty(type=bpy.types.Image),
         "uv_map": StringProperty(),
+        "owns_uvs": BoolProperty(),
         "has_alpha": BoolProperty(),
         "covered": CollectionProperty(type=SplatelierCoveredSlot),
     }
@@ -179,7 +179,6 @@ class SplatelierObject(bpy.types.PropertyGroup):
         "settings": PointerProperty(type=SplatelierStylize),
         "refine": PointerProperty(type=SplatelierRefine),
         "mesh": PointerProperty(type=SplatelierMesh),
-        "mesh_paint": PointerProperty(type=SplatelierMeshPaint),
         "analysis": PointerProperty(type=SplatelierAnalysis),
         "inspection": StringProperty(),  # JSON: the last one's summary
         "shown_map": StringProperty(default="none"),
@@ -256,7 +255,8 @@ CLASSES = (
 def register() -> None:
     bpy.types.Object.splatelier = PointerProperty(type=SplatelierObject)
     bpy.types.Scene.splatelier = PointerProperty(type=SplatelierScene)
+    bpy.types.Material.splatelier = PointerProperty(type=SplatelierMeshPaint)
 
 
 def unregister() -> None:
-    del bpy.types.Object.splatelier, bpy.types.Scene.splatelier
+    del bpy.types.Object.splatelier, bpy.types.Scene.splatelier, bpy.types.Material.splatelier

@@ -10,7 +10,7 @@ from .choice import active_object, follow_active_object, is_quiet, resume_follow
 from .focus import remember_active
 from .layers import active_layer, refresh
 from .library import add_to_library
-from .mesh_paint import build_material, has_paint
+from .mesh_paint import build_material, paint_of
 
 
 def setting_changed(settings: Any, context: bpy.types.Context) -> None:
@@ -62,8 +62,8 @@ def rebuild_mix(mask: Any, context: bpy.types.Context) -> None:
 
 
 def relight(settings: Any, context: bpy.types.Context) -> None:
-    if not is_quiet() and has_paint(settings.id_data):
-        build_material(settings.id_data, settings.lit)
+    if not is_quiet() and (paint := paint_of(settings.id_data)):
+        build_material(paint, settings.lit)
 
 
 def redraw_viewports(_: Any, context: bpy.types.Context) -> None:

@@ -145,7 +145,7 @@ def prop(name: str, place: Location) -> Pauses:
     material.node_tree.links.new(checks.outputs["Color"], material.node_tree.nodes["Principled BSDF"].inputs[0])
     yield from run(ops.render_to_file, filepath=f"{OUTPUT}/{name}-before.png", motion="STILL")
     yield from run(ops.stylize, brush_width=place.brush_width)
-    assert mesh.data.materials[0] == material != mesh.material_slots[0].material
+    assert mesh.data.materials[0] == material != mesh.active_material
     yield from screenshot(f"{name}-mesh")
     yield from run(ops.render_to_file, filepath=f"{OUTPUT}/{name}-after.png", motion="STILL")
     side_by_side(f"{name}-prop.jpg", f"{name}-before.png", f"{name}-after.png")

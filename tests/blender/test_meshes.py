@@ -1,5 +1,7 @@
 """Painting a mesh, Mesh to Splat, and Simplify."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
@@ -31,8 +33,12 @@ def two_tone_cube(**options):
 
 
 def pixels_of(obj):
-    image = obj.splatelier.mesh_paint.image
+    image = obj.active_material.splatelier.image
     return np.array(image.pixels[:]).reshape(*image.size, 4)
+
+
+def shown(obj):
+    return [getattr(obj.data.materials[face.material_index], "name", None) for face in obj.data.polygons]
 
 
 def census():
@@ -80,7 +86,9 @@ def test_paint_leaves_the_mesh_its_rig_and_its_materials(style_file, tmp_path):
     ops.stylize(style=str(style_file), texture_size=128, budget=0)
     bpy.ops.ed.undo_push()
     assert census() == [before[0], before[1], before[2] + 1, before[3]]
-    assert [one.name for one in cube.data.materials] == ["Red", "Blue"] and cube.modifiers["Rig"].object == rig
+    assert [one.name for one in cube.data.materials] == ["Red", "Blue", "Cube Paint"] and cube.modifiers[
+        "Rig"
+    ].object == rig
     assert [(one.name, one.active_render) for one in cube.data.uv_layers] == [("UVMap", True), ("Paint", False)]
     assert [value for one in cube.data.uv_layers[0].uv for value in one.vector] == own
     first = pixels_of(cube)
@@ -93,9 +101,25 @@ def test_paint_leaves_the_mesh_its_rig_and_its_materials(style_file, tmp_path):
     assert [slot.material.name for slot in bpy.context.object.material_slots] == ["Red", "Blue"]
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
     np.testing.assert_array_equal(pixels_of(cube := bpy.context.object), first)
-    assert {slot.material.name for slot in cube.material_slots} == {"Cube Paint"}
+    assert shown(cube) == ["Cube Paint"] * 6
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.gltf"), export_format="GLTF_SEPARATE", export_apply=True)
+    (exported,) = json.loads((tmp_path / "a.gltf").read_text())["materials"]
+    assert exported["name"] == "Cube Paint" and exported["emissiveTexture"]["texCoord"] == 1
     ops.remove_paint()
-    assert [slot.material.name for slot in cube.material_slots] == ["Red", "Blue"]
+    assert shown(cube) == ["Red"] * 5 + ["Blue"] and len(cube.data.materials) == 2 and len(cube.data.uv_layers) == 1
+
+
+def test_joined_meshes_each_get_their_materials_back(style_file):
+    bpy.ops.mesh.primitive_plane_add()
+    plane = bpy.context.object
+    ops.stylize(style=str(style_file), texture_size=32, budget=0)
+    two_tone_cube()
+    ops.stylize(style=str(style_file), texture_size=32, budget=0)
+    plane.select_set(True)
+    bpy.context.view_layer.objects.active = plane
+    bpy.ops.object.join()
+    ops.remove_paint()
+    assert shown(plane) == [None, *["Red"] * 5, "Blue"]
 
 
 def test_no_seam_shows_at_uv_borders(style_file):
@@ -133,6 +157,7 @@ def test_refine_goes_on_with_the_meshs_own_picture(style_file):
         (lambda obj: obj.data.clear_geometry(), "no faces"),
         (lambda obj: setattr(obj, "scale", (1, 0, 0)), "no faces"),
         (lambda obj: setattr(obj.modifiers.new("Remesh", "REMESH"), "mode", "BLOCKS"), "drop its UVs"),
+        (lambda obj: setattr(obj.modifiers.new("Wire", "WIREFRAME"), "use_replace", False), "no room in its UVs"),
     ],
 )
 def test_a_mesh_that_cannot_hold_paint_gets_one_message(style_file, spoil, message):
