@@ -49,6 +49,8 @@ class Refine(OnSurface, NeedsEngine, Stoppable, Job):
     def work(self) -> Steps:
         follow_active_object(bpy.context)
         obj = bpy.context.active_object
+        if not is_mesh(obj):
+            check_refinable(original_splats(obj))
         layer = paint_of(obj) or active_layer(obj)
         wanted = settings_from(RefineSettings, obj.splatelier.refine, self)
         settings, styles = settings_from(StylizeSettings, obj.splatelier.settings), chosen_styles(bpy.context.scene)
@@ -62,7 +64,6 @@ class Refine(OnSurface, NeedsEngine, Stoppable, Job):
         if is_mesh(obj):
             yield from paint_mesh(obj, self, pictures, replace(settings, refine=True, effort=wanted.effort))
             return
-        check_refinable(original_splats(obj))
         key, reference = layer and layer.key, SplatReference(obj)
         drop_request(obj, layer)
         views = yield from chosen_views(obj, self)

@@ -46,16 +46,11 @@ class SPLATELIER_MT_layer(bpy.types.Menu):
 class LayerPanel(Sidebar):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        obj = focused_splat(context)
-        return bool(obj and active_layer(obj) and find_modifier(obj, MIX) and not is_prop(context))
-
-
-class SPLATELIER_PT_layers(Sidebar, bpy.types.Panel):
-    bl_label = "Layers"
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
         return focused_splat(context) is not None and not is_prop(context)
+
+
+class SPLATELIER_PT_layers(LayerPanel, bpy.types.Panel):
+    bl_label = "Layers"
 
     def draw(self, context: bpy.types.Context) -> None:
         obj, row = focused_splat(context), self.layout.row()
@@ -92,6 +87,10 @@ class SPLATELIER_PT_layers(Sidebar, bpy.types.Panel):
 
 class SPLATELIER_PT_grade(LayerPanel, bpy.types.Panel):
     bl_label, bl_parent_id, bl_options = "Grade", "SPLATELIER_PT_layers", {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and bool(active_layer(obj := focused_splat(context)) and find_modifier(obj, MIX))
 
     def draw(self, context: bpy.types.Context) -> None:
         layer, column = active_layer(obj := focused_splat(context)), self.layout.column(align=True)

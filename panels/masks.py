@@ -38,18 +38,18 @@ class SPLATELIER_PT_masks(LayerPanel, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, obj = self.layout, focused_splat(context)
         assert obj
-        if (layer := active_layer(obj)).masks:
+        if mask := active_mask(layer := active_layer(obj)):
             _draw_list(layout.row(), layer)
         if obj.mode == "EDIT":
             row = layout.row(align=True)
             for operation, text in (("ADD", "Paint Selected"), ("SUBTRACT", "Spare Selected")):
                 button = row.operator("splatelier.add_mask", text=text)
                 button.kind, button.operation = "SELECTION", operation
-        elif not layer.masks:
+        elif not mask:
             row = layout.row(align=True)
             row.operator_menu_enum("splatelier.add_mask", "kind", icon="ADD")
             row.operator("splatelier.brush_mask", text="Brush", icon="BRUSH_DATA", depress=brushing.is_on)
-        if mask := active_mask(layer):
+        if mask:
             _draw_mask(layout, context, obj, mask)
 
 
@@ -69,7 +69,8 @@ def _draw_mask(layout: bpy.types.UILayout, context: bpy.types.Context, obj: bpy.
     column = layout.column(align=True)
     if mask.kind in SHAPES:
         column.prop(mask, "shape", text="")
-        column.prop(*input_property(find_modifier(obj, MIX), mask.softness_input), text="Soft Edge")
+        if mix := find_modifier(obj, MIX):
+            column.prop(*input_property(mix, mask.softness_input), text="Soft Edge")
     elif mask.kind not in STORED:
         column.prop_search(mask, "attribute", obj.data, "attributes", text="", results_are_suggestions=True)
     elif obj.mode == "OBJECT":

@@ -15,6 +15,7 @@ from mathutils import Matrix
 from ..core.support.arrays import Array, floats
 from ..scene import attributes
 from ..scene.brushing import brushing
+from ..scene.display import NATIVE
 from ..scene.editing import selection_of
 from ..scene.focus import focused_splat
 from ..scene.layers import active_layer
@@ -57,8 +58,14 @@ def draw_dots() -> None:
         return
     (obj, shown, values), view = marked, context.region_data
     shader, passes = gpu.shader.from_builtin("POINT_FLAT_COLOR"), {"LESS_EQUAL": _ALPHA}
-    passes |= {"GREATER": _HIDDEN_ALPHA} if obj.mode == "EDIT" else {}
-    if (key := (obj.session_uid, shown)) not in _batches:
+    if not NATIVE and context.space_data.shading.type in (
+        "SOLID",
+        "WIREFRAME",
+    ):  # the quads are opaque, and stand out far
+        passes["GREATER"] = _ALPHA
+    elif obj.mode == "EDIT":
+        passes["GREATER"] = _HIDDEN_ALPHA
+    if (key := (obj.session_uid, shown, *passes.values())) not in _batches:
         forget_dots()
         _batches[key] = {test: _batch(shader, obj, values(), alpha) for test, alpha in passes.items()}
     lift = Matrix.Scale(1 - _LIFT, 4) if view.is_perspective else Matrix.Translation((0, 0, _LIFT * view.view_distance))

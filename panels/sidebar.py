@@ -135,6 +135,10 @@ def _draw_refine(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
 class SPLATELIER_PT_try_all(SplatPanel, bpy.types.Panel):
     bl_label, bl_parent_id = "Compare Styles", "SPLATELIER_PT_paint"
 
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and context.active_object.mode == "OBJECT"
+
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.enabled = not Job.waiting_for
         self.layout.operator("splatelier.try_all", icon="IMGDISPLAY")

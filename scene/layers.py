@@ -59,14 +59,13 @@ def remove_mask(obj: bpy.types.Object, layer: Any) -> None:
     refresh(obj)
     remove_inputs(own_modifier(obj, MIX), mask := active_mask(layer), OF_MASK)
     attributes.discard(own_data(obj), MASK + mask.key)
-    layer.masks.remove(layer.active_mask_index)
+    layer.masks.remove(list(layer.masks).index(mask))
     layer.active_mask_index = max(layer.active_mask_index - 1, 0)
     refresh(obj)
 
 
 def remove_masks(obj: bpy.types.Object, layer: Any) -> None:
     while layer.masks:
-        layer.active_mask_index = 0
         remove_mask(obj, layer)
 
 

@@ -21,7 +21,7 @@ def masks_of(obj: bpy.types.Object) -> list[Any]:
 
 
 def active_mask(layer: Any) -> Any:
-    return layer.masks[layer.active_mask_index] if layer and layer.active_mask_index < len(layer.masks) else None
+    return layer.masks[min(layer.active_mask_index, len(layer.masks) - 1)] if layer and layer.masks else None
 
 
 def fields_of(mask: Any) -> dict[str, Any]:

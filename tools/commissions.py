@@ -152,7 +152,7 @@ def prop(name: str, place: Location) -> Pauses:
 
 
 def asset() -> Pauses:
-    press(ops.import_splat, "EXEC_DEFAULT", True, filepath=f"{DATA}/scenes/narcissus.sog")
+    press(ops.import_splat, "EXEC_DEFAULT", True, filepath=f"{DATA}/scenes/narcissus.sog", up_axis="-Y")
     film((1.9, 1.3, 1.6), (1.9, 1.3, 1.6), target=(0, 0, 1.3))
     press(ops.select_splat)
     press(bpy.ops.object.mode_set, mode="EDIT")

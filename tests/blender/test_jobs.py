@@ -97,6 +97,7 @@ def paused_job(style_file):
         style=str(style_file), new_layer=False, views="", properties=SimpleNamespace(is_property_set=lambda name: False)
     )
     job._styles = lambda: Stylize._styles(job)
+    job._paint_splat = lambda *arguments: Stylize._paint_splat(job, *arguments)
     steps = Stylize.work(job)
     return steps, next(steps)
 

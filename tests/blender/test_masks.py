@@ -46,10 +46,10 @@ def values(obj):
     ("operations", "expected"),
     [
         (["ADD", "ADD"], (X > 0) | (Y > 0)),
-        (["ADD", "SUBTRACT"], (X > 0) & (Y < 0)),
+        (["ADD", "SUBTRACT"], (X > 0) & (Y <= 0)),
         (["ADD", "INTERSECT"], (X > 0) & (Y > 0)),
         (["SUBTRACT"], X < 0),
-        (["ADD", "SUBTRACT", "ADD"], (X > 0) & (Y < 0) | (Z > 0)),
+        (["ADD", "SUBTRACT", "ADD"], (X > 0) & (Y <= 0) | (Z > 0)),
     ],
 )
 def test_masks_combine_in_order(tinted, exported, operations, expected):
@@ -64,7 +64,7 @@ def test_masks_are_moved_copied_removed_undone_and_saved(tinted, exported, tmp_p
     half_space(1, "SUBTRACT")
     ops.move_mask(direction="UP")
     moved = exported(tinted)
-    np.testing.assert_array_equal(is_painted(moved), (Y < 0) | (X > 0))
+    np.testing.assert_array_equal(is_painted(moved), (Y <= 0) | (X > 0))
     ops.duplicate_layer()
     tinted.splatelier.active_layer_index = 0
     ops.remove_layer()

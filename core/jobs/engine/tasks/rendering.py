@@ -1,5 +1,6 @@
 """Frames and videos."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -21,11 +22,11 @@ def render_frame(
     changed: dict[str, Splats],
     places: list[tuple[str, Array]],
     triangles: Array,
-    backdrop: list[str],
     camera: Camera,
     settings: RenderSettings,
     path: str,
     is_last: bool,
+    backdrop: Sequence[str] = (),
 ) -> Array | None:
     """One frame, written to `path` if there is one. The last of a sequence also comes back, as RGBA bytes."""
     from ....render.compositing import Backdrop, composited
