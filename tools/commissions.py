@@ -42,7 +42,7 @@ LOCATIONS = {
     "garden": Location(
         "daffodil_sign", "-Y", ((-0.05, -0.44, 0.26), (-0.2, -0.37, 0.25)), (0, -0.02, 0.135),
         ((-0.021, -0.022, 0.235), (0.15, 0.03, 0.075), 145.5), ((0.015, -0.06, 0.135), (-0.075, 0.005, 0.135)),
-        ((-0.3, 0, 0), 0.8), ((-0.19, 0.13, 0.115), 0.15, 15), 0.008,
+        ((-0.3, 0, 0), 0.8), ((-0.19, 0.13, 0.115), 0.15, -20), 0.008,
     ),
     "room": Location(
         "showroom", "+Z", ((-5.0, -3.0, 0.7), (-5.9, -2.0, 0.6)), (-5.6, 1.0, 0.2),
@@ -135,6 +135,7 @@ def shot(name: str, place: Location) -> Pauses:
 
 def prop(name: str, place: Location) -> Pauses:
     location, size, turn = place.prop
+    bpy.context.scene.camera.data.shift_x = -0.22
     press(bpy.ops.mesh.primitive_monkey_add, size=size, location=location, rotation=(0, 0, math.radians(turn)))
     press(bpy.ops.object.shade_smooth)
     mesh = bpy.context.view_layer.objects.active
