@@ -30,7 +30,7 @@ from splatelier.core.joining import join
 
 STYLE = STYLES / "udnie.jpg"
 EFFORT = 0.25
-JOBS = ("stylize", "refine", "render", "convert", "analyze", "batch", "train")
+JOBS = ("stylize", "refine", "simplify", "render", "convert", "analyze", "batch", "train")
 
 
 def analyze(work: Path) -> None:
@@ -50,6 +50,10 @@ def _training(splat: Path) -> dict[str, int]:
     return {"steps": 30 * int(splat.stem), "downscale": 6}
 
 
+def _limit(splat: Path) -> int:
+    return 22_000 * int(splat.stem) if splat.stem != "01" else 2000
+
+
 def _commands(splat: Path) -> dict[str, Callable[[], object]]:
     def run(*arguments: object) -> None:
         subprocess.run([SPLATELIER, *map(str, arguments)], check=True, capture_output=True)
@@ -58,6 +62,7 @@ def _commands(splat: Path) -> dict[str, Callable[[], object]]:
     return {
         "stylize": partial(run, "stylize", splat, "--style", STYLE, "-o", f"{out}.ply"),
         "refine": partial(run, "stylize", splat, "--style", STYLE, "-o", f"{out}.ply", "--refine", "--effort", EFFORT),
+        "simplify": partial(run, "convert", splat, f"{out}.ply", "--max-splats", _limit(splat)),
         "render": partial(run, "render", splat, "-o", f"{out}.png"),
         "convert": partial(run, "convert", splat, f"{out}.spz"),
         "analyze": partial(run, "analyze", splat, "-o", out),
@@ -73,6 +78,8 @@ def _functions(splat: Path) -> dict[str, Callable[[], object]]:
     from splatelier.core.render.framing import Framing
     from splatelier.core.render.settings import RenderSettings
     from splatelier.core.render.shots import write_view
+    from splatelier.core.simplify.job import simplify
+    from splatelier.core.simplify.settings import SimplifySettings
     from splatelier.core.stylize.pipeline import stylize
     from splatelier.core.stylize.settings import StylizeSettings
     from splatelier.core.train.run import train
@@ -82,6 +89,7 @@ def _functions(splat: Path) -> dict[str, Callable[[], object]]:
     return {
         "stylize": partial(stylize, splats, STYLE),
         "refine": partial(stylize, splats, STYLE, StylizeSettings(refine=True, effort=EFFORT)),
+        "simplify": partial(simplify, splats, SimplifySettings(_limit(splat))),
         "render": partial(write_view, splats, out.with_suffix(".png"), Framing(), RenderSettings()),
         "convert": partial(write_splats, splats, out.with_suffix(".spz")),
         "analyze": lambda: write_report(splats, inspect(splats), "", out),
@@ -97,7 +105,16 @@ def _operators(splat: Path) -> dict[str, Callable[[], object]]:
     bpy.data.batch_remove(list(bpy.data.objects))
     scene.render.resolution_x = scene.render.resolution_y = 1024
     ops.import_splat(filepath=str(splat))
+    obj = bpy.context.active_object
+
+    def simplify() -> None:
+        ops.simplify(max_splats=_limit(splat))
+        bpy.data.objects.remove(bpy.context.active_object)
+        obj.hide_render, bpy.context.view_layer.objects.active = False, obj
+        obj.hide_set(False)
+
     return {
+        "simplify": simplify,
         "render": partial(ops.render_preview, filepath=f"{out}.png"),
         "convert": partial(ops.export_splat, filepath=f"{out}.spz"),
         "analyze": partial(ops.inspect, directory=str(out)),
