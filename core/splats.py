@@ -116,6 +116,10 @@ class Splats:
         """Shapes and base colours alone, sharing their memory."""
         return replace(self, harmonics=self.harmonics[:0], extras={})
 
+    def check_finite(self) -> None:
+        if not self.finite_rows().all():
+            raise SplatelierError("Some of the splat's values are NaN or infinite")
+
     def finite_rows(self) -> Array:
         finite, arrays = np.ones(len(self), bool), [*(getattr(self, name) for name in PER_POINT), *self.harmonics]
         clean = parallel_for(lambda index, _: np.isfinite(arrays[index]).all(), len(arrays), block=1)

@@ -151,6 +151,11 @@ class Job(Operator):
         """Whether a job is running that one with this subject must wait for."""
         return Job.waiting_for is not None and (subject is None or subject != Job.working_on)
 
+    @staticmethod
+    def check_free(subject: Hashable = None) -> None:
+        if Job.blocks(subject):
+            raise SplatelierError(f"{Job.label} is still running: wait for it, or press Esc")
+
     def winds_down(self) -> bool:
         """Called on Esc. A job with work worth keeping returns True, and ends by itself."""
         return False
@@ -201,8 +206,7 @@ class Job(Operator):
         self._end()
 
     def _begin(self) -> None:
-        if Job.blocks(subject := self.subject()):
-            raise SplatelierError(f"{Job.label} is still running: wait for it, or press Esc")
+        Job.check_free(subject := self.subject())
         self._steps = self.work()
         self._pending = next(self._steps, None)  # first, so that a call that fails leaves the running job alone
         if Job.waiting_for:

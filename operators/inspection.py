@@ -77,7 +77,7 @@ class UseMap(OnSplat, Operator):
             attributes.put(own_data(obj), attributes.SELECTION, "BOOLEAN", picked)
             bpy.ops.object.mode_set(mode="EDIT")
         else:
-            layer = layers.active_layer(obj) or layers.add_layer(obj, "Layer")
+            layer = layers.active_or_new_layer(obj)
             layers.remove_masks(obj, layer)
             attributes.put(own_data(obj), MASK + layers.add_mask(obj, layer, kind="SELECTION").key, "FLOAT", picked)
         self.report({"INFO"}, f"{picked.sum():,} of {len(picked):,} splats")

@@ -31,8 +31,7 @@ _RESIZES = {"LEFT_BRACKET": 0.8, "RIGHT_BRACKET": 1.25}
 
 def _seen_pixels(context: bpy.types.Context, obj: bpy.types.Object, camera: Camera) -> Array:
     """Other splats and the scene's meshes hide its points too."""
-    if Job.waiting_for:
-        raise SplatelierError(f"{Job.label} is still running: wait for it, or press Esc")
+    Job.check_free()
     places, triangles = stage(context, for_render=False)
     scene = [(obj, to_world(obj)), *(place for place in places if place[0] != obj)]
     return (
@@ -50,7 +49,7 @@ def _new_stroke(obj: bpy.types.Object, pixels: Array, erases: bool) -> Stroke:
 def _keep_stroke(context: bpy.types.Context, obj: bpy.types.Object, stroke: Stroke) -> None:
     """In the active mask, if that is a stored one, and else in a new one."""
     adopt(context, obj)
-    layer = layers.active_layer(obj) or layers.add_layer(obj, "Layer")
+    layer = layers.active_or_new_layer(obj)
     if not ((mask := active_mask(layer)) and mask.kind in STORED):
         mask = layers.add_mask(obj, layer, kind="BRUSH")
     attributes.put(own_data(obj), MASK + mask.key, "FLOAT", stroke.values)

@@ -39,7 +39,7 @@ class ShapesMask(OnFocusedSplat, Operator):
         if self.kind == "SELECTION" and not selection_of(obj).any():
             raise SplatelierError("Select some points in Edit Mode first")
         adopt(context, obj)
-        return layers.active_layer(obj) or layers.add_layer(obj, "Layer")
+        return layers.active_or_new_layer(obj)
 
     def shape(self, context: bpy.types.Context, layer: Any, mask: Any) -> None:
         obj, softness = layer.id_data, self.softness if self.properties.is_property_set("softness") else None

@@ -8,7 +8,7 @@ from ..core.simplify.settings import SimplifySettings
 from ..scene.editing import replace_with_copy, splats_to_copy
 from ..scene.engine_access import engine
 from ..scene.objects import SplatReference
-from ..scene.settings import properties_of
+from ..scene.settings import properties_of, settings_from
 from ..scene.views import seen_from_property
 from .base import Job, OnSplat, Steps
 from .painting import chosen_views, source_of_views
@@ -26,9 +26,7 @@ class Simplify(OnSplat, NeedsEngine, Job):
 
     def work(self) -> Steps:
         reference, splats = SplatReference(obj := bpy.context.active_object), splats_to_copy(bpy.context, obj)
-        limit = SimplifySettings(
-            self.max_splats if self.properties.is_property_set("max_splats") else obj.splatelier.max_splats
-        )
+        limit = settings_from(SimplifySettings, obj.splatelier, self)
         if not limit.max_splats:
             raise SplatelierError("Max Splats must be at least 1")
         if not limit.is_exceeded_by(len(splats)):

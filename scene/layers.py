@@ -40,6 +40,10 @@ def add_layer(obj: bpy.types.Object, name: str) -> Any:
     return layer
 
 
+def active_or_new_layer(obj: bpy.types.Object) -> Any:
+    return active_layer(obj) or add_layer(obj, "Layer")
+
+
 def _new_key() -> str:
     return uuid.uuid4().hex[:8]
 

@@ -10,6 +10,7 @@ from ..core.errors import SplatelierError
 from ..core.support.arrays import Array
 from .materials import new_material
 from .nodes import Tree
+from .objects import as_only_object
 
 _NO_MATERIAL = (0.8, 0.8, 0.8, 1.0)
 _JOINERS = ("MIX_SHADER", "ADD_SHADER", "GROUP", "GROUP_INPUT", "REROUTE")
@@ -56,8 +57,7 @@ def _baked(
             target.image, target.select = image, True
         scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
         scene.collection.objects.link(obj)
-        alone = {"active_object": obj, "object": obj, "selected_objects": [obj], "selected_editable_objects": [obj]}
-        with context.temp_override(scene=scene, view_layer=scene.view_layers[0], **alone):
+        with context.temp_override(scene=scene, view_layer=scene.view_layers[0], **as_only_object(obj)):
             try:
                 bpy.ops.object.bake(type="EMIT", margin=4, margin_type="EXTEND", uv_layer=uv_map)
             except RuntimeError as error:

@@ -1,13 +1,11 @@
 """A mesh's paint: an image in a further material, which takes all its faces and knows the materials that they had."""
 
-import io
 import json
 from dataclasses import asdict
 from typing import Any
 
 import bpy
 import numpy as np
-from PIL import Image
 
 from ..core.stylize.settings import StylizeSettings
 from ..core.support.arrays import Array
@@ -15,6 +13,7 @@ from . import attributes
 from .layers import Styles, set_styles
 from .materials import new_material
 from .nodes import Tree
+from .styles import packed_image
 
 _COVERED = "covered_slot"  # each face's material before the paint, in the paint's `covered`
 
@@ -28,16 +27,14 @@ def paint_of(obj: bpy.types.Object | None) -> Any:
 def set_paint(
     obj: bpy.types.Object, texture: Array, uv_map: str, new_uvs: Array | None, settings: StylizeSettings, styles: Styles
 ) -> None:
-    """`texture` has its lowest row first. The image is packed, so that it outlasts saving and undo."""
+    """`texture` has its lowest row first."""
     data, owns_uvs = obj.data, uv_map in remove_paint(obj) or new_uvs is not None
     if new_uvs is not None:
         uv_map = (layer := data.uv_layers.new(name=uv_map)).name
         layer.uv.foreach_set("vector", new_uvs.reshape(-1))
     has_alpha = bool(texture[..., 3].min() < 255)
-    Image.fromarray(texture[::-1, :, : 3 + has_alpha]).save(png := io.BytesIO(), "PNG", compress_level=1)
-    image = bpy.data.images.new(f"{obj.name} Paint", *texture.shape[:2], alpha=has_alpha)
-    image.pack(data=png.getvalue(), data_len=png.tell())
-    image.source, state = "FILE", (material := new_material(image.name)).splatelier
+    image = packed_image(texture[::-1, :, : 3 + has_alpha], f"{obj.name} Paint")
+    state = (material := new_material(image.name)).splatelier
     state.made_with, state.image, state.has_alpha = json.dumps(asdict(settings)), image, has_alpha
     state.uv_map, state.owns_uvs = uv_map, owns_uvs
     set_styles(state.styles, styles)

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import bpy
 import numpy as np
@@ -108,10 +109,14 @@ def only_selected(context: bpy.types.Context, obj: bpy.types.Object) -> Iterator
         select_only(context, before)
 
 
+def as_only_object(obj: bpy.types.Object) -> dict[str, Any]:
+    """For `temp_override`."""
+    return {"active_object": obj, "object": obj, "selected_editable_objects": [obj], "selected_objects": [obj]}
+
+
 def _convert_to_points(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     mesh = obj.data
-    alone = {"active_object": obj, "object": obj, "selected_editable_objects": [obj], "selected_objects": [obj]}
-    with only_selected(context, obj), context.temp_override(**alone):
+    with only_selected(context, obj), context.temp_override(**as_only_object(obj)):
         bpy.ops.object.convert(target="POINTCLOUD")
     if mesh.users == 0:
         bpy.data.meshes.remove(mesh)

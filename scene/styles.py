@@ -23,12 +23,19 @@ def style_image(picture: Array, name: str) -> bpy.types.Image:
     key = f"{picture.shape} {fingerprint(picture)}"
     if found := next((one for one in bpy.data.images if one.get(_FINGERPRINT) == key and not one.is_dirty), None):
         return found
-    png, source = io.BytesIO(), Image.fromarray(picture)
-    source.save(png, "PNG", compress_level=1)
-    image = bpy.data.images.new(name, *source.size, alpha=True)
-    image.pack(data=png.getvalue(), data_len=png.tell())
-    image.source, image[_FINGERPRINT] = "FILE", key
+    image = packed_image(picture, name)
+    image[_FINGERPRINT] = key
     set_preview(image.preview_ensure(), picture)
+    return image
+
+
+def packed_image(pixels: Array, name: str) -> bpy.types.Image:
+    """From top-down RGB or RGBA bytes. Packed as a PNG, it outlasts saving and undo."""
+    png, source = io.BytesIO(), Image.fromarray(pixels)
+    source.save(png, "PNG", compress_level=1)
+    image = bpy.data.images.new(name, *source.size, alpha=source.has_transparency_data)
+    image.pack(data=png.getvalue(), data_len=png.tell())
+    image.source = "FILE"
     return image
 
 

@@ -36,11 +36,11 @@ def composited(draw: Callable[[Array | None], Frame], camera: Camera, triangles:
     frame = draw(None)
     if not (len(triangles) or any(backdrop)):
         return frame
-    whole, front = _rgba(frame), np.zeros(4, np.float32)
+    whole, front = frame.premultiplied(), np.zeros(4, np.float32)
     meshes, world = (_read(path, camera) for path in backdrop)
     if edges := len(triangles) and _mesh_edges(triangles, camera):
         nearer, farther = draw(edges.near), draw(edges.far)
-        front = edges.near_share * _rgba(nearer) + (1 - edges.near_share) * _rgba(farther)
+        front = edges.near_share * nearer.premultiplied() + (1 - edges.near_share) * farther.premultiplied()
     cover = edges.cover if edges and not backdrop.meshes else meshes[..., 3:]
     result = front + (1 - front[..., 3:]) * meshes + (1 - cover) * (whole - front + (1 - whole[..., 3:]) * world)
     if edges and frame.depth is not None:  # a mesh has a depth, but no normal
@@ -72,10 +72,6 @@ def _mesh_edges(triangles: Array, camera: Camera) -> _Edges | None:
     share = (depths <= (near + far) / 2).sum(axis=0, dtype=np.float32) / np.maximum(counts, 1)
     nearest = tuple(distance_transform_edt(counts == 0, return_distances=False, return_indices=True))
     return _Edges(near[nearest], far[nearest], share[nearest][..., None], counts[..., None] / len(depths))
-
-
-def _rgba(frame: Frame) -> Array:
-    return np.dstack([frame.colour, frame.alpha])
 
 
 def _read(path: str, camera: Camera) -> Array:

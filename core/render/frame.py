@@ -15,6 +15,10 @@ class Frame:
     normals: Array | None = None  # (height, width, 3): unit vectors in the world's frame
     weights: Array | None = None  # per splat: the sum of its blending weights, in pixels
 
+    def premultiplied(self) -> Array:
+        """(height, width, 4), not clipped."""
+        return np.dstack([self.colour, self.alpha])
+
     def straight(self) -> Array:
         """(height, width, 4) in 0..1, with straight alpha."""
         return np.dstack([self.colour / np.maximum(self.alpha, 1e-8)[..., None], self.alpha]).clip(0, 1)

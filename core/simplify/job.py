@@ -58,8 +58,7 @@ def simplify(
 
 
 def _check(splats: Splats, count: int) -> None:
-    if not splats.finite_rows().all():
-        raise SplatelierError("Some of the splat's values are NaN or infinite")
+    splats.check_finite()
     needed = max(_BYTES_BEFORE * len(splats), _BYTES_AFTER * count) + 2 * splats.harmonics.nbytes
     if needed > (free := available_memory()):
         raise SplatelierError(
@@ -81,5 +80,5 @@ def _photographed(
         frame = render(replace(whole, harmonics=whole.harmonics[: SH_TERMS - 1], meta=mode), camera, weights=True)
         weights += np.asarray(frame.weights)
         frame = frame if teacher is whole else render(teacher, camera)
-        targets.append(Target(camera, mode["antialiased"], to_bytes(np.dstack([frame.colour, frame.alpha]).clip(0, 1))))
+        targets.append(Target(camera, mode["antialiased"], to_bytes(frame.premultiplied().clip(0, 1))))
     return targets, weights

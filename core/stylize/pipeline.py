@@ -150,8 +150,7 @@ class Easel:
         shape = fingerprint(splats.means, splats.scales, splats.quats, splats.opacities, splats.dc)
         if (key := (shape, up_axis(splats), splats.antialiased)) != self._splat_key:
             self._splat_key, self._carrier_key, self._automatic_views, self._survey = None, None, {}, None
-            if not splats.finite_rows().all():
-                raise SplatelierError("Some of the splat's values are NaN or infinite")
+            splats.check_finite()
             self._splat_key = key
 
     def _validate_cache(self, splats: Splats, settings: StylizeSettings, views: list[Camera] | None) -> None:

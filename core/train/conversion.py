@@ -48,7 +48,7 @@ def _fitted(splats: Splats, settings: ConvertSettings, progress: Progress) -> Sp
 
     def photograph(view: View) -> Photo:
         frame = render(teacher, view.camera)
-        return Photo(to_bytes(np.dstack([frame.colour, frame.alpha]).clip(0, 1)), NO_MASK, True)
+        return Photo(to_bytes(frame.premultiplied().clip(0, 1)), NO_MASK, True)
 
     training = TrainSettings(
         steps=settings.steps,
